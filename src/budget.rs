@@ -1,0 +1,149 @@
+//! Limits on time and memory, cancellation, and progress.
+//!
+//! Engines poll [`Budget::check`], which costs a few atomic loads. A watchdog thread reads the
+//! clock and the resident size, so no engine has to.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+/// The stack of every thread that walks a model: enough for the nesting limits.
+pub const STACK_BYTES: usize = 256 << 20;
+
+/// Why a search ended before it had an answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Timeout,
+    Memory,
+    /// A signal arrived.
+    Interrupted,
+    /// Another search answered first.
+    Cancelled,
+    /// A limit of the engine itself, in words.
+    Limit(String),
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Stop::Timeout => "the time limit was reached",
+            Stop::Memory => "the memory limit was reached",
+            Stop::Interrupted => "interrupted by a signal",
+            Stop::Cancelled => "the search was cancelled",
+            Stop::Limit(limit) => limit,
+        })
+    }
+}
+
+/// Receives one-line status messages.
+pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
+
+struct Shared {
+    stop: OnceLock<Stop>,
+    parent: Option<Budget>,
+    deadline: Option<Instant>,
+    memory: Option<usize>,
+    progress: Option<Progress>,
+}
+
+/// A handle on the limits of one search. Clones share their state.
+#[derive(Clone)]
+pub struct Budget(Arc<Shared>);
+
+impl Budget {
+    pub fn unlimited() -> Self {
+        Self::start(None, None, None, None)
+    }
+
+    /// A budget of `time` from now and of `memory` resident bytes for the whole process.
+    pub fn new(time: Option<Duration>, memory: Option<usize>, progress: Option<Progress>) -> Self {
+        Self::start(None, time, memory, progress)
+    }
+
+    /// A budget that ends with this one, after `time`, or when it alone is stopped.
+    pub fn child(&self, time: Option<Duration>) -> Self {
+        self.narrowed(time, None)
+    }
+
+    /// As [`Budget::child`], with a memory limit of its own.
+    pub fn narrowed(&self, time: Option<Duration>, memory: Option<usize>) -> Self {
+        Self::start(Some(self.clone()), time, memory, self.0.progress.clone())
+    }
+
+    fn start(
+        parent: Option<Budget>,
+        time: Option<Duration>,
+        memory: Option<usize>,
+        progress: Option<Progress>,
+    ) -> Self {
+        let deadline = time.and_then(|time| Instant::now().checked_add(time));
+        let budget = Budget(Arc::new(Shared { stop: OnceLock::new(), parent, deadline, memory, progress }));
+        if deadline.is_some() || memory.is_some() {
+            let watched = Arc::downgrade(&budget.0);
+            std::thread::spawn(move || {
+                while watched.upgrade().is_some_and(|shared| Budget(shared).watch()) {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+            });
+        }
+        budget
+    }
+
+    /// One round of the watchdog; false once there is nothing left to watch.
+    fn watch(&self) -> bool {
+        if self.0.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            self.stop(Stop::Timeout);
+        } else if self.0.memory.is_some_and(|limit| resident_bytes() > limit) {
+            self.stop(Stop::Memory);
+        }
+        self.check().is_ok()
+    }
+
+    /// Ends every search that uses this budget or a child of it.
+    pub fn stop(&self, why: Stop) {
+        let _ = self.0.stop.set(why);
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<(), Stop> {
+        if let Some(parent) = &self.0.parent {
+            parent.check()?;
+        }
+        self.0.stop.get().map_or(Ok(()), |why| Err(why.clone()))
+    }
+
+    pub fn time_left(&self) -> Option<Duration> {
+        let own = self.0.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        own.into_iter().chain(self.0.parent.as_ref().and_then(Budget::time_left)).min()
+    }
+
+    /// The limit on resident bytes, for engines that size their tables up front.
+    pub fn memory(&self) -> Option<usize> {
+        self.0.memory.into_iter().chain(self.0.parent.as_ref().and_then(Budget::memory)).min()
+    }
+
+    /// Refuses an allocation of `bytes` that would pass the memory limit.
+    pub fn reserve(&self, bytes: usize) -> Result<(), Stop> {
+        match self.memory() {
+            Some(limit) if resident_bytes().saturating_add(bytes) > limit => Err(Stop::Memory),
+            _ => Ok(()),
+        }
+    }
+
+    /// Shows a status line; `message` runs only when someone is watching.
+    pub fn progress(&self, message: impl FnOnce() -> String) {
+        if let Some(progress) = &self.0.progress {
+            progress(&message());
+        }
+    }
+}
+
+fn resident_bytes() -> usize {
+    memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem)
+}
+
+impl cadical::Callbacks for Budget {
+    fn terminate(&mut self) -> bool {
+        self.check().is_err()
+    }
+}

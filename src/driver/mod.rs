@@ -1,0 +1,3 @@
+//! Which engine runs when. Each command takes a model and gives an [`Outcome`]; none prints.
+
+pub mod outcome;

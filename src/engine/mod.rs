@@ -1,0 +1,3 @@
+//! Engines search, and propose lemmas or traces. None uses another's internals or a reader.
+
+pub mod oracle;

@@ -1,0 +1,52 @@
+//! Lemmas over the variables of a [`System`](crate::symmetric::System).
+
+use crate::symmetric::{AtomId, VariableId};
+use smallvec::SmallVec;
+
+/// A state variable, indexed by the lemma's processes, which are numbered from 0.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub variable: VariableId,
+    pub indices: SmallVec<[u8; 2]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Fact {
+    /// The place holds one of these atoms.
+    Among(Place, Vec<AtomId>),
+    /// The place holds this process of the lemma.
+    PointsTo(Place, u8),
+    /// Both places hold the same atom or member.
+    Same(Place, Place),
+    /// The first process comes before the second.
+    Before(u8, u8),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Literal {
+    pub fact: Fact,
+    pub holds: bool,
+}
+
+/// A decision in a diagram. Targets 0 and 1 are false and true; `2 + i` is the earlier branch `i`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Branch {
+    pub fact: Fact,
+    pub then: u32,
+    pub otherwise: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Body {
+    /// These literals never hold together.
+    Never(Vec<Literal>),
+    /// The decision diagram that starts at the target `root` leads to true: a set of views.
+    Views { branches: Vec<Branch>, root: u32 },
+}
+
+/// For every `processes` distinct members of the process sort, the body holds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Lemma {
+    pub processes: u8,
+    pub body: Body,
+}

@@ -1,0 +1,112 @@
+//! What a model claims about itself.
+
+use super::{Expr, Model, Prefix, PropertyId};
+use crate::source::{Diagnostic, Span, nearest};
+
+/// A condition on one state, for every value of its parameters.
+#[derive(Clone, Debug)]
+pub struct Predicate {
+    pub prefix: Vec<Prefix>,
+    pub condition: Expr,
+}
+
+/// Linear temporal logic. An atom is a Boolean expression over the state.
+#[derive(Clone, Debug)]
+pub enum Ltl {
+    Atom(Expr),
+    Not(Box<Ltl>),
+    And(Box<Ltl>, Box<Ltl>),
+    Or(Box<Ltl>, Box<Ltl>),
+    Next(Box<Ltl>),
+    Always(Box<Ltl>),
+    Eventually(Box<Ltl>),
+    Until(Box<Ltl>, Box<Ltl>),
+    Release(Box<Ltl>, Box<Ltl>),
+}
+
+#[derive(Clone, Debug)]
+pub enum PropertyKind {
+    /// Built in: no value or index leaves its range, and no division is by zero.
+    Range,
+    /// Built in: no undefined value is used.
+    Undefined,
+    /// Built in: see [`Model::valid_end`]. Only `explore` checks it.
+    Deadlock,
+    /// Broken by the `Assert` statements that name it.
+    Assertion,
+    Invariant(Predicate),
+    /// Some reachable state satisfies the predicate; with none, a `Cover` statement marks it.
+    Cover(Option<Predicate>),
+    /// From every reachable state, one that satisfies the predicate can be reached.
+    Liveness(Predicate),
+    /// Every run satisfies the formula, for every value of the parameters.
+    Temporal(Vec<Prefix>, Ltl),
+}
+
+#[derive(Clone, Debug)]
+pub struct Property {
+    /// Unique within the model.
+    pub name: String,
+    pub kind: PropertyKind,
+    pub span: Span,
+}
+
+impl PropertyId {
+    pub const RANGE: PropertyId = PropertyId(0);
+    pub const UNDEFINED: PropertyId = PropertyId(1);
+    pub const DEADLOCK: PropertyId = PropertyId(2);
+
+    pub fn is_built_in(self) -> bool {
+        self <= Self::DEADLOCK
+    }
+}
+
+impl Property {
+    pub(super) fn built_in() -> Vec<Property> {
+        [("range", PropertyKind::Range), ("undefined", PropertyKind::Undefined), ("deadlock", PropertyKind::Deadlock)]
+            .map(|(name, kind)| Property { name: name.into(), kind, span: Span::default() })
+            .into()
+    }
+
+    /// Whether a finite trace without a deadlock breaks it: the kinds that `prove` decides.
+    pub fn is_safety(&self) -> bool {
+        use PropertyKind::{Assertion, Invariant, Range, Undefined};
+        matches!(self.kind, Range | Undefined | Assertion | Invariant(_))
+    }
+}
+
+impl Model {
+    /// Adds a property. Once all are there, [`Model::number_repeated_names`] makes names unique.
+    pub fn add_property(&mut self, name: String, kind: PropertyKind, span: Span) -> PropertyId {
+        self.properties.push(Property { name, kind, span });
+        PropertyId::new(self.properties.len() - 1)
+    }
+
+    /// Adds ` #2`, ` #3` and so on to later properties, rules and start states of the same name.
+    pub fn number_repeated_names(&mut self) {
+        fn number<'a>(names: impl Iterator<Item = &'a mut String>) {
+            let mut uses = std::collections::HashMap::<String, usize>::new();
+            for name in names {
+                while let Some(count) = uses.get_mut(name) {
+                    *count += 1;
+                    *name = format!("{name} #{count}");
+                }
+                uses.insert(name.clone(), 1);
+            }
+        }
+        number(self.properties.iter_mut().map(|property| &mut property.name));
+        number(self.rules.iter_mut().map(|rule| &mut rule.name));
+        number(self.starts.iter_mut().map(|start| &mut start.name));
+    }
+
+    pub fn property_ids(&self) -> impl Iterator<Item = PropertyId> + use<> {
+        (0..self.properties.len()).map(PropertyId::new)
+    }
+
+    pub fn property_named(&self, name: &str) -> Result<PropertyId, Diagnostic> {
+        self.property_ids().find(|&id| self[id].name == name).ok_or_else(|| {
+            let near = nearest(name, self.properties.iter().map(|property| &*property.name)).unwrap_or_default();
+            Diagnostic::general(format!("the model has no property `{name}`; the nearest is `{near}`"))
+        })
+    }
+}

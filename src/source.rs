@@ -1,0 +1,153 @@
+//! Model text, positions in it, and diagnostics that point at them.
+
+use std::path::{Path, PathBuf};
+
+/// The largest model file that is read, in bytes.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// A range of bytes in one file of a [`Source`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub file: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// A span in the model's own file.
+    pub fn new(start: usize, end: usize) -> Self {
+        Span { file: 0, start: start as u32, end: end as u32 }
+    }
+
+    /// From the start of `self` to the end of `last`, where both are in one file.
+    pub fn to(self, last: Span) -> Span {
+        if self.file == last.file { Span { end: last.end.max(self.start), ..self } } else { self }
+    }
+}
+
+/// One decoded file.
+#[derive(Clone, Debug)]
+pub struct File {
+    pub path: PathBuf,
+    pub text: String,
+    line_starts: Vec<u32>,
+}
+
+impl File {
+    pub fn new(path: impl Into<PathBuf>, text: String) -> Self {
+        let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+        let line_starts = std::iter::once(0).chain(breaks).collect();
+        File { path: path.into(), text, line_starts }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        use std::io::Read;
+        let refuse = |cause: String| Diagnostic::general(format!("cannot read {}: {cause}", path.display()));
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| refuse(cause.to_string()))?;
+        if bytes.len() as u64 > MAX_FILE_BYTES {
+            return Err(refuse(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+        }
+        Ok(File::new(path, encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    }
+
+    /// The line and the column in characters of a byte offset, both counted from 1.
+    pub fn position(&self, offset: u32) -> (usize, usize) {
+        let line = self.line_starts.partition_point(|&start| start <= offset);
+        let start = self.line_starts[line - 1] as usize;
+        let before = self.text.get(start..offset as usize).unwrap_or("");
+        (line, before.chars().count() + 1)
+    }
+}
+
+/// A model's file, followed by the files that it includes.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub files: Vec<File>,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
+        Source { files: vec![File::new(path, text.into())] }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        Ok(Source { files: vec![File::read(path)?] })
+    }
+
+    pub fn main(&self) -> &File {
+        &self.files[0]
+    }
+
+    pub fn file(&self, span: Span) -> &File {
+        &self.files[span.file as usize]
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        self.file(span).text.get(span.start as usize..span.end as usize).unwrap_or("")
+    }
+
+    pub fn line(&self, span: Span) -> usize {
+        self.file(span).position(span.start).0
+    }
+
+    /// `path:line:column`
+    pub fn place(&self, span: Span) -> String {
+        let file = self.file(span);
+        let (line, column) = file.position(span.start);
+        format!("{}:{line}:{column}", file.path.display())
+    }
+}
+
+/// What a diagnostic means for the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// Bad input: the verdict is `error`.
+    Error,
+    /// Legal input that cannot be decided: the verdict is `unknown`.
+    Unsupported,
+    Warning,
+}
+
+/// A cause, and where in the source it lies.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub message: String,
+    pub span: Option<Span>,
+}
+
+impl Diagnostic {
+    pub fn error(span: Span, message: impl Into<String>) -> Self {
+        Diagnostic { severity: Severity::Error, message: message.into(), span: Some(span) }
+    }
+
+    /// An error that belongs to no one place in the text.
+    pub fn general(message: impl Into<String>) -> Self {
+        Diagnostic { severity: Severity::Error, message: message.into(), span: None }
+    }
+
+    pub fn unsupported(span: Span, message: impl Into<String>) -> Self {
+        Diagnostic { severity: Severity::Unsupported, ..Self::error(span, message) }
+    }
+
+    pub fn warning(span: Span, message: impl Into<String>) -> Self {
+        Diagnostic { severity: Severity::Warning, ..Self::error(span, message) }
+    }
+
+    /// `path:line:column: cause`
+    pub fn located(&self, source: &Source) -> String {
+        match self.span {
+            Some(span) => format!("{}: {}", source.place(span), self.message),
+            None => self.message.clone(),
+        }
+    }
+}
+
+/// The candidate that `name` is most likely a slip for.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    candidates.into_iter().min_by_key(|candidate| strsim::damerau_levenshtein(&name, &candidate.to_lowercase()))
+}

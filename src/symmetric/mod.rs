@@ -1,0 +1,180 @@
+//! The provable fragment: a model for every N at once, as a first-order transition system.
+//!
+//! Every scalar is an *atom* (a Boolean, enum or integer value, null, or a process with a name of
+//! its own) or an anonymous *member* of an index sort. A sort has any number of members, zero
+//! included, and a system cannot tell them apart except by order, where the sort has one.
+//! Every run of the model, at every N, is matched by a run of its [`System`].
+
+mod term;
+
+pub use term::{Term, TermId, Terms};
+
+use crate::index_type;
+use crate::model::{ConstantId, PropertyId, TypeId};
+use crate::source::Diagnostic;
+use smallvec::SmallVec;
+
+index_type!(SortId);
+index_type!(VariableId);
+index_type!(
+    /// An index into [`System::atoms`].
+    AtomId
+);
+index_type!(
+    /// A logical variable: a parameter, a quantified variable or the index of an update.
+    BoundId
+);
+
+impl SortId {
+    /// The only sort that indexes variables, is quantified over, or is the sort of a parameter.
+    /// The others are data: their members are only copied and compared for equality.
+    pub const PROCESS: SortId = SortId(0);
+}
+
+impl AtomId {
+    pub const FALSE: AtomId = AtomId(0);
+    pub const TRUE: AtomId = AtomId(1);
+    pub const UNDEFINED: AtomId = AtomId(2);
+}
+
+/// The most atoms in the domain of one variable.
+pub const MAX_ATOMS: usize = 100;
+
+#[derive(Clone, Debug)]
+pub struct Sort {
+    pub name: String,
+    pub ty: TypeId,
+    /// [`Term::Before`] is a strict total order on its members.
+    pub ordered: bool,
+    /// The values of the model's type that are atoms here, and so not members.
+    pub named: Vec<AtomId>,
+}
+
+/// The values of a variable or parameter: some atoms, and every member of at most one sort.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Domain {
+    pub atoms: Vec<AtomId>,
+    pub sort: Option<SortId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Its name in the model, cut at each index: `["Cache[", "].State"]`. Unique in the system.
+    pub name: Vec<String>,
+    /// At most two.
+    pub indices: SmallVec<[SortId; 2]>,
+    pub domain: Domain,
+    /// A free choice: it takes any value in each step, and is no part of the state.
+    pub is_input: bool,
+}
+
+impl Variable {
+    /// Its name with the given text for each index.
+    pub fn applied(&self, indices: &[&str]) -> String {
+        let indices = indices.iter().copied().chain([""]);
+        self.name.iter().zip(indices).flat_map(|(piece, index)| [piece.as_str(), index]).collect()
+    }
+}
+
+/// A rule's own parameter, or a process that it names in another way: the target of a pointer
+/// that it indexes with, or the witness of a quantifier. Parameters may coincide.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub bound: BoundId,
+    pub domain: Domain,
+}
+
+/// The next value of `variable[indices]`, for all members at once, in terms of the old state.
+#[derive(Clone, Debug)]
+pub struct Update {
+    pub variable: VariableId,
+    pub indices: SmallVec<[BoundId; 2]>,
+    pub value: TermId,
+}
+
+/// For some values of the parameters and inputs, the guard holds and the updates happen together.
+/// L, the number of processes that a step names, is the number of its parameters.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// The model's name for it, with the value of each parameter that is not a process.
+    pub name: String,
+    /// Its position among the model's rules, start states, properties or hints.
+    pub origin: usize,
+    pub parameters: Vec<Parameter>,
+    pub guard: TermId,
+    /// Sorted by variable. A variable that is not listed keeps its value.
+    pub updates: Vec<Update>,
+}
+
+/// What it means that a goal's states are unreachable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Claim {
+    Property(PropertyId),
+    /// The system stands for the model only while this holds; the text says what it is.
+    Fragment(Diagnostic),
+    /// The user's lemma at this position in the model's hints.
+    Hint(usize),
+    /// The model's rule at this position never fires.
+    NeverFires(usize),
+    /// The premise of this invariant never holds.
+    NeverApplies(PropertyId),
+}
+
+/// The states in which `step`, which has no updates, is enabled. A claim may have many goals, and
+/// is true when none is reachable; a claim with no goals holds by construction.
+#[derive(Clone, Debug)]
+pub struct Goal {
+    pub claim: Claim,
+    pub step: Step,
+}
+
+#[derive(Clone, Debug)]
+pub struct System {
+    pub terms: Terms,
+    /// The name of each atom in the model.
+    pub atoms: Vec<String>,
+    pub sorts: Vec<Sort>,
+    pub variables: Vec<Variable>,
+    /// Each updates every state variable, and reads only inputs.
+    pub starts: Vec<Step>,
+    pub rules: Vec<Step>,
+    /// The properties that were asked for: a proof of every goal in `goals` proves them all.
+    pub properties: Vec<PropertyId>,
+    /// What a proof must exclude: claims of the kinds `Property` and `Fragment`.
+    pub goals: Vec<Goal>,
+    /// What a proof may exclude as well: claims of the other kinds.
+    pub optional: Vec<Goal>,
+    /// The constant that N replaces; `None` when the model fixes its number of processes.
+    pub size_constant: Option<ConstantId>,
+    /// Scalarsets and ranges sized by a constant that keep their declared size: name and size.
+    pub fixed_sizes: Vec<(String, u64)>,
+    /// Places where the system allows more than the model does.
+    pub approximations: Vec<Diagnostic>,
+}
+
+impl std::ops::Index<VariableId> for System {
+    type Output = Variable;
+    fn index(&self, id: VariableId) -> &Variable {
+        &self.variables[id.index()]
+    }
+}
+
+impl std::ops::Index<TermId> for System {
+    type Output = Term;
+    fn index(&self, id: TermId) -> &Term {
+        &self.terms[id]
+    }
+}
+
+impl System {
+    pub fn state_variables(&self) -> impl Iterator<Item = VariableId> {
+        (0..self.variables.len()).map(VariableId::new).filter(|&id| !self[id].is_input)
+    }
+}
+
+impl Step {
+    pub fn update(&self, variable: VariableId) -> Option<&Update> {
+        self.updates.binary_search_by_key(&variable, |update| update.variable).ok().map(|at| &self.updates[at])
+    }
+}
