@@ -1,5 +1,7 @@
 //! One reader for each language. Each gives a [`Model`], or the first error with its place.
 
+mod syntax;
+
 use crate::model::{Language, Model};
 use crate::source::{Diagnostic, Source, Span};
 use std::path::Path;
