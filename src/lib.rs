@@ -1,6 +1,7 @@
 //! Proves symmetric protocols safe for every number of processes, or finds the shortest bug.
 
 mod budget;
+mod check;
 mod engine;
 mod evidence;
 mod front;

@@ -50,3 +50,34 @@ pub struct Lemma {
     pub processes: u8,
     pub body: Body,
 }
+
+impl Fact {
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        let places = match self {
+            Fact::Among(place, _) | Fact::PointsTo(place, _) => [Some(place), None],
+            Fact::Same(a, b) => [Some(a), Some(b)],
+            Fact::Before(..) => [None, None],
+        };
+        places.into_iter().flatten()
+    }
+
+    /// Each mention of one of the lemma's processes.
+    pub fn processes(&self) -> impl Iterator<Item = u8> {
+        let values = match *self {
+            Fact::PointsTo(_, process) => [Some(process), None],
+            Fact::Before(a, b) => [Some(a), Some(b)],
+            _ => [None, None],
+        };
+        self.places().flat_map(|place| place.indices.iter().copied()).chain(values.into_iter().flatten())
+    }
+}
+
+impl Lemma {
+    pub fn facts(&self) -> impl Iterator<Item = &Fact> {
+        let (literals, branches): (&[Literal], &[Branch]) = match &self.body {
+            Body::Never(literals) => (literals, &[]),
+            Body::Views { branches, .. } => (&[], branches),
+        };
+        literals.iter().map(|literal| &literal.fact).chain(branches.iter().map(|branch| &branch.fact))
+    }
+}

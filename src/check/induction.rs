@@ -1,0 +1,184 @@
+//! The induction check: lemmas that hold initially, that every rule preserves, and that exclude
+//! every goal prove the system's properties for every number of processes.
+
+use super::Rejection;
+use super::obligation::{MAX_SLOTS, Obligation, Prover, Target};
+use crate::budget::{Budget, Stop};
+use crate::evidence::{Body, Fact, Lemma, Place};
+use crate::symmetric::{AtomId, Domain, Goal, SortId, Step, System, Term, TermId, Update, VariableId};
+use rustc_hash::FxHashSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// Lemmas that are inductive together and exclude every goal of their system.
+#[derive(Clone, Debug)]
+pub struct Proved {
+    system: Arc<System>,
+    lemmas: Arc<[Lemma]>,
+}
+
+impl Proved {
+    pub fn system(&self) -> &Arc<System> {
+        &self.system
+    }
+
+    pub fn lemmas(&self) -> &[Lemma] {
+        &self.lemmas
+    }
+}
+
+/// Checks a proof. Of several faults it reports the one in the earliest start state, rule or goal.
+pub fn lemmas(system: &Arc<System>, lemmas: Vec<Lemma>, budget: &Budget) -> Result<Proved, Rejection> {
+    for (position, lemma) in lemmas.iter().enumerate() {
+        well_formed(system, lemma).map_err(|cause| Rejection::Malformed { lemma: position, cause })?;
+    }
+    let mut obligations = inductiveness(system, &lemmas);
+    obligations.extend(exclusion(&system.goals, system.starts.len() + system.rules.len()));
+    let findings = Prover { system, lemmas: &lemmas, tracks_use: false, budget }.discharge(obligations)?;
+    match findings.failures.first() {
+        Some((number, target)) => Err(rejection(system, *number, target)),
+        None => Ok(Proved { system: system.clone(), lemmas: lemmas.into() }),
+    }
+}
+
+/// Whether the lemmas of a proof exclude all these goals of its system too.
+pub fn excludes(proof: &Proved, goals: &[&Goal], budget: &Budget) -> Result<bool, Stop> {
+    let prover = Prover { system: &proof.system, lemmas: &proof.lemmas, tracks_use: false, budget };
+    Ok(prover.discharge(exclusion(goals.iter().copied(), 0).collect())?.failures.is_empty())
+}
+
+/// The largest subset of the lemmas that is inductive, in their order, and why each of the others
+/// fell, by its position among those given. It is a start for a search, not a proof.
+pub fn surviving(
+    system: &Arc<System>,
+    lemmas: Vec<Lemma>,
+    budget: &Budget,
+) -> Result<(Vec<Lemma>, Vec<Rejection>), Stop> {
+    let mut fallen = BTreeMap::new();
+    for (position, lemma) in lemmas.iter().enumerate() {
+        if let Err(cause) = well_formed(system, lemma) {
+            fallen.insert(position, Rejection::Malformed { lemma: position, cause });
+        }
+    }
+    loop {
+        let positions: Vec<usize> = (0..lemmas.len()).filter(|position| !fallen.contains_key(position)).collect();
+        let standing: Vec<Lemma> = positions.iter().map(|&position| lemmas[position].clone()).collect();
+        let prover = Prover { system, lemmas: &standing, tracks_use: false, budget };
+        for (number, target) in prover.discharge(inductiveness(system, &standing))?.failures {
+            if let Target::Lemma(lemma) = target {
+                let position = positions[lemma];
+                fallen.entry(position).or_insert_with(|| rejection(system, number, &Target::Lemma(position)));
+            }
+        }
+        if fallen.len() + standing.len() == lemmas.len() {
+            return Ok((standing, fallen.into_values().collect()));
+        }
+    }
+}
+
+/// For each lemma, the rules whose check uses it, as positions among the model's rules.
+pub fn needs(proof: &Proved, budget: &Budget) -> Result<Vec<Vec<usize>>, Stop> {
+    let (system, lemmas) = (&*proof.system, &*proof.lemmas);
+    let mut obligations = inductiveness(system, lemmas);
+    obligations.retain(|obligation| !obligation.is_start);
+    let mut rules = vec![BTreeSet::new(); lemmas.len()];
+    for (number, lemma) in (Prover { system, lemmas, tracks_use: true, budget }).discharge(obligations)?.used {
+        rules[lemma].insert(system.rules[number - system.starts.len()].origin);
+    }
+    Ok(rules.into_iter().map(Vec::from_iter).collect())
+}
+
+/// Steps are numbered through the start states, the rules and the goals.
+fn rejection(system: &System, number: usize, target: &Target) -> Rejection {
+    let Some(step) = system.starts.iter().chain(&system.rules).nth(number) else {
+        let goal = &system.goals[number - system.starts.len() - system.rules.len()];
+        return Rejection::NotExcluded { claim: goal.claim.clone(), goal: goal.step.name.clone() };
+    };
+    let name = step.name.clone();
+    match *target {
+        Target::Lemma(lemma) if number < system.starts.len() => Rejection::NotInitial { lemma, start: name },
+        Target::Lemma(lemma) => Rejection::NotPreserved { lemma, rule: name },
+        Target::Domain(ref place) => {
+            Rejection::LeavesDomain { variable: system[place.variable].applied(&["_", "_"]), step: name }
+        }
+        Target::Enabled => unreachable!("only a goal must not be enabled"),
+    }
+}
+
+fn exclusion<'s>(goals: impl IntoIterator<Item = &'s Goal>, first: usize) -> impl Iterator<Item = Obligation<'s>> {
+    goals.into_iter().zip(first..).map(|(goal, number)| Obligation {
+        number,
+        step: &goal.step,
+        is_start: false,
+        processes: 0,
+        targets: vec![Target::Enabled],
+    })
+}
+
+/// The encoding assumes that variables stay in their domains, so that is proved with the lemmas.
+fn inductiveness<'s>(system: &'s System, lemmas: &[Lemma]) -> Vec<Obligation<'s>> {
+    let variables = |lemma: &Lemma| lemma.facts().flat_map(Fact::places).map(|place| place.variable).collect();
+    let reads: Vec<BTreeSet<VariableId>> = lemmas.iter().map(variables).collect();
+    let mut obligations = Vec::new();
+    for (number, step) in system.starts.iter().chain(&system.rules).enumerate() {
+        let is_start = number < system.starts.len();
+        let mut targets = BTreeMap::<u8, Vec<Target>>::new();
+        for (position, lemma) in lemmas.iter().enumerate() {
+            if is_start || reads[position].iter().any(|&variable| step.update(variable).is_some()) {
+                targets.entry(lemma.processes).or_default().push(Target::Lemma(position));
+            }
+        }
+        for update in step.updates.iter().filter(|update| !plainly_in_domain(system, step, update)) {
+            for indices in [&[][..], &[0], &[0, 0], &[0, 1]] {
+                if indices.len() == update.indices.len() {
+                    let place = Place { variable: update.variable, indices: indices.into() };
+                    targets.entry(indices.last().map_or(0, |last| last + 1)).or_default().push(Target::Domain(place));
+                }
+            }
+        }
+        let obligation = |(processes, targets)| Obligation { number, step, is_start, processes, targets };
+        obligations.extend(targets.into_iter().map(obligation));
+    }
+    obligations
+}
+
+/// Whether every branch of the update has a value of the variable's domain, whatever the state.
+fn plainly_in_domain(system: &System, step: &Step, update: &Update) -> bool {
+    let domain = &system[update.variable].domain;
+    let has = |atoms: &[AtomId]| atoms.iter().all(|atom| domain.atoms.contains(atom));
+    let includes = |other: &Domain| has(&other.atoms) && (other.sort.is_none() || other.sort == domain.sort);
+    let (mut open, mut seen) = (vec![update.value], FxHashSet::<TermId>::default());
+    while let Some(term) = open.pop() {
+        let fits = match system[term] {
+            Term::If(_, then, otherwise) => {
+                open.extend([then, otherwise].into_iter().filter(|&branch| seen.insert(branch)));
+                true
+            }
+            Term::Atom(atom) => has(&[atom]),
+            Term::Read(variable, _) => includes(&system[variable].domain),
+            Term::Bound(bound) if update.indices.contains(&bound) => domain.sort == Some(SortId::PROCESS),
+            Term::Bound(bound) => step.parameters.iter().any(|other| other.bound == bound && includes(&other.domain)),
+            _ => has(&[AtomId::FALSE, AtomId::TRUE]),
+        };
+        if !fits {
+            return false;
+        }
+    }
+    true
+}
+
+fn well_formed(system: &System, lemma: &Lemma) -> Result<(), &'static str> {
+    let demand = |holds: bool, cause| if holds { Ok(()) } else { Err(cause) };
+    demand(lemma.processes <= MAX_SLOTS, "it has too many processes")?;
+    for fact in lemma.facts() {
+        demand(fact.processes().all(|process| process < lemma.processes), "it names a process that it does not bind")?;
+        for place in fact.places() {
+            let variable = system.variables.get(place.variable.index()).filter(|variable| !variable.is_input);
+            let variable = variable.ok_or("it names something that is no state variable")?;
+            demand(variable.indices.len() == place.indices.len(), "a variable has the wrong number of indices")?;
+        }
+    }
+    let Body::Views { branches, root } = &lemma.body else { return Ok(()) };
+    let ordered = branches.iter().zip(2..).all(|(branch, own)| branch.then < own && branch.otherwise < own);
+    demand(ordered && (*root as usize) < branches.len() + 2, "a branch leads to no earlier branch")
+}
