@@ -2,6 +2,8 @@
 
 mod syntax;
 
+mod cubicle;
+
 use crate::model::{Language, Model};
 use crate::source::{Diagnostic, Source, Span};
 use std::path::Path;
@@ -42,7 +44,7 @@ pub fn read(
 
         Language::Murphi => missing(),
 
-        Language::Cubicle => missing(),
+        Language::Cubicle => cubicle::read(source, defines, references),
 
         Language::Promela => missing(),
     }?;
