@@ -1,1 +1,5 @@
-fn main() {}
+//! The `paramcheck` command.
+
+fn main() -> std::process::ExitCode {
+    paramcheck::cli::main()
+}

@@ -1,7 +1,7 @@
 //! What a command found, as the reports need it.
 
 use crate::check::{Proved, Violated};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -13,6 +13,36 @@ pub enum Verdict {
     Vacuous,
     Error,
     Unknown,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Proved => "proved",
+            Verdict::Holds => "holds",
+            Verdict::Bounded => "bounded",
+            Verdict::Violated => "violated",
+            Verdict::Rejected => "rejected",
+            Verdict::Vacuous => "vacuous",
+            Verdict::Error => "error",
+            Verdict::Unknown => "unknown",
+        }
+    }
+
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Verdict::Proved | Verdict::Holds | Verdict::Bounded => 0,
+            Verdict::Violated | Verdict::Rejected | Verdict::Vacuous => 1,
+            Verdict::Error => 2,
+            Verdict::Unknown => 3,
+        }
+    }
+
+    /// The verdict that stands for both: exit code 1, then 2, then 3, then 0.
+    pub fn worst(self, other: Verdict) -> Verdict {
+        let rank = |verdict: Verdict| (verdict.exit_code() == 0, verdict.exit_code(), verdict as u8);
+        std::cmp::min_by_key(self, other, |&verdict| rank(verdict))
+    }
 }
 
 /// The verdict on one property.
@@ -74,6 +104,8 @@ pub struct Outcome {
     pub coverage: Vec<(String, u64)>,
     pub states: Option<u128>,
     pub bounds: Vec<(String, u64)>,
+    /// A model that is the command's result, and so goes to standard output.
+    pub printed: Option<String>,
 }
 
 impl Outcome {
@@ -95,6 +127,22 @@ impl Outcome {
             coverage: Vec::new(),
             states: None,
             bounds: Vec::new(),
+            printed: None,
         }
+    }
+
+    /// Every violation, the one with the fewest processes and then the fewest steps first.
+    pub fn violations(&self) -> Vec<&Violation> {
+        let mut violations: Vec<_> = self.properties.iter().filter_map(|finding| finding.violation.as_ref()).collect();
+        violations.sort_by_key(|violation| (violation.n, violation.replayed.trace().steps.len()));
+        violations
+    }
+}
+
+/// `error` for bad input, and otherwise `unknown`.
+impl From<Diagnostic> for Outcome {
+    fn from(reason: Diagnostic) -> Self {
+        let verdict = if reason.severity == Severity::Error { Verdict::Error } else { Verdict::Unknown };
+        Outcome { reason: Some(reason), ..Outcome::new(verdict) }
     }
 }

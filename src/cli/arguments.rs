@@ -1,0 +1,313 @@
+//! The commands and their options.
+
+use crate::model::Language;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
+use std::ffi::OsString;
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const VERDICTS: &str = "\
+`paramcheck MODEL` is short for `paramcheck prove MODEL`.
+
+Exit codes:
+  0  proved, holds, bounded
+  1  violated, rejected, vacuous
+  2  error: bad usage or bad input
+  3  unknown: a limit, or a model outside the provable fragment";
+
+/// Proves symmetric protocols safe for every number of processes, or finds the shortest bug
+#[derive(Parser)]
+#[command(name = "paramcheck", version, after_help = VERDICTS, args_override_self = true)]
+pub struct Arguments {
+    /// Print one JSON object on standard output, and nothing else there
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Verify(Box<Task>),
+    /// Print the model in another language
+    Convert {
+        model: PathBuf,
+        /// The language to print
+        #[arg(long)]
+        to: Target,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, in roff
+    Man,
+}
+
+/// The commands that give a verdict.
+#[derive(Subcommand)]
+pub enum Task {
+    /// Prove every property for every number of processes, or find a counterexample
+    Prove(Prove),
+    /// Recheck saved lemmas against a model, with no search
+    Check(Check),
+    /// Check one instance of fixed size exhaustively
+    Explore(Explore),
+    /// Run a saved trace on a model, which may have been edited since
+    Replay(Replay),
+    /// Print a smaller .proto model that keeps what is relevant
+    Abstract(Abstract),
+    /// Decide whether channels are bounded, and by how much
+    Bounds(Bounds),
+}
+
+#[derive(Args)]
+pub struct Prove {
+    /// Several models run in parallel, and the worst verdict stands
+    #[arg(required = true, value_name = "MODEL")]
+    pub models: Vec<PathBuf>,
+    /// Where the lemmas go, and where earlier ones are read from [default: lemmas/<stem>.ron]
+    #[arg(long, value_name = "FILE")]
+    pub lemmas: Option<PathBuf>,
+    /// Ignore the saved lemmas
+    #[arg(long)]
+    pub fresh: bool,
+    /// Print the lemmas, however many there are
+    #[arg(long)]
+    pub show_lemmas: bool,
+    /// Write an SMT-LIB 2 script; the proof holds when every check-sat answers unsat
+    #[arg(long, value_name = "FILE")]
+    pub certificate: Option<PathBuf>,
+    /// Fail when a rule never fires, a premise never holds, or there is no property
+    #[arg(long)]
+    pub strict: bool,
+    /// How lemmas are found
+    #[arg(long, default_value = "auto")]
+    pub engine: Engine,
+    /// Processes in a view [default: raised as needed]
+    #[arg(short, value_parser = clap::value_parser!(u8).range(1..))]
+    pub m: Option<u8>,
+    /// Save the strongest set of views instead of a small set of readable lemmas
+    #[arg(long)]
+    pub keep_views: bool,
+    /// Views: strengthen with this variable only; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub strengthen_variable: Vec<String>,
+    /// Views: strengthen this rule only; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub strengthen_rule: Vec<String>,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Check {
+    pub model: PathBuf,
+    /// A lemma file that `prove` wrote
+    pub lemmas: PathBuf,
+    /// Write an SMT-LIB 2 script; the proof holds when every check-sat answers unsat
+    #[arg(long, value_name = "FILE")]
+    pub certificate: Option<PathBuf>,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Explore {
+    /// Several models run in parallel, and the worst verdict stands
+    #[arg(required = true, value_name = "MODEL")]
+    pub models: Vec<PathBuf>,
+    /// The number of processes [default: as the model declares]
+    #[arg(short, value_parser = clap::value_parser!(u32).range(1..))]
+    pub n: Option<u32>,
+    // WIRE explore: #[command(flatten)] pub options: crate::driver::explore::Options,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    pub model: PathBuf,
+    /// A trace file that `--trace` wrote
+    #[arg(value_name = "TRACE")]
+    pub saved: PathBuf,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Abstract {
+    pub model: PathBuf,
+    /// Mark a variable as relevant; repeatable
+    #[arg(long, value_name = "VARIABLE")]
+    pub keep: Vec<String>,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Bounds {
+    /// Several models run in parallel, and the worst verdict stands
+    #[arg(required = true, value_name = "MODEL")]
+    pub models: Vec<PathBuf>,
+    // WIRE bounds: #[command(flatten)] pub options: crate::driver::bounds::Options,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// Only this property; repeatable
+    #[arg(long = "property", value_name = "NAME", value_hint = ValueHint::Other)]
+    pub names: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Common {
+    #[command(flatten)]
+    pub reading: Reading,
+    /// Answer `unknown` once the whole call has taken this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Limits")]
+    pub timeout: Option<Duration>,
+    /// Answer `unknown` once the process holds this much memory
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
+    pub memory: Option<u32>,
+    /// Threads that search [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub threads: Option<NonZeroU16>,
+    /// Save the counterexample, for `replay`
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub trace: Option<PathBuf>,
+    /// Write JUnit XML, with a test case for each property
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub junit: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading the model")]
+pub struct Reading {
+    /// Override a constant, or define one that the model leaves open; repeatable
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
+    pub defines: Vec<(String, String)>,
+    /// The model's language [default: by its extension]
+    #[arg(long)]
+    pub language: Option<Notation>,
+    /// The process type, where it cannot be inferred
+    #[arg(long, value_name = "TYPE")]
+    pub pid: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Engine {
+    Auto,
+    Views,
+    Clauses,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Target {
+    Proto,
+    Murphi,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Notation {
+    Proto,
+    Murphi,
+    #[value(alias = "cub")]
+    Cubicle,
+    Promela,
+}
+
+impl From<Notation> for Language {
+    fn from(notation: Notation) -> Self {
+        match notation {
+            Notation::Proto => Language::Proto,
+            Notation::Murphi => Language::Murphi,
+            Notation::Cubicle => Language::Cubicle,
+            Notation::Promela => Language::Promela,
+        }
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("expected a number of seconds, such as 30 or 0.5")
+}
+
+fn definition(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.trim().is_empty() => Ok((name.trim().into(), value.trim().into())),
+        _ => Err("expected NAME=VALUE"),
+    }
+}
+
+impl Arguments {
+    /// Parses a command line, where `prove` may be left out.
+    pub fn read(mut words: Vec<OsString>) -> Result<Self, clap::Error> {
+        let command = Self::command();
+        let first = words.iter().skip(1).find(|word| *word != "--json");
+        if first.is_some_and(|word| starts_a_proof(&command, &word.to_string_lossy())) {
+            words.insert(1, "prove".into());
+        }
+        clap::FromArgMatches::from_arg_matches_mut(&mut command.try_get_matches_from(words)?)
+    }
+}
+
+/// A bare word that names no file is taken for a command, so that a slip gets a suggestion.
+fn starts_a_proof(command: &clap::Command, word: &str) -> bool {
+    let is_command = command.find_subcommand(word).is_some() || ["help", "-h", "--help", "-V", "--version"].contains(&word);
+    !is_command && (word.starts_with('-') || word.contains(['.', '/']) || Path::new(word).exists())
+}
+
+impl Task {
+    pub fn name(&self) -> &'static str {
+        self.parts().0
+    }
+
+    pub fn models(&self) -> &[PathBuf] {
+        self.parts().1
+    }
+
+    pub fn common(&self) -> &Common {
+        self.parts().2
+    }
+
+    fn parts(&self) -> (&'static str, &[PathBuf], &Common) {
+        use std::slice::from_ref;
+        match self {
+            Task::Prove(task) => ("prove", &task.models, &task.common),
+            Task::Check(task) => ("check", from_ref(&task.model), &task.common),
+            Task::Explore(task) => ("explore", &task.models, &task.common),
+            Task::Replay(task) => ("replay", from_ref(&task.model), &task.common),
+            Task::Abstract(task) => ("abstract", from_ref(&task.model), &task.common),
+            Task::Bounds(task) => ("bounds", &task.models, &task.common),
+        }
+    }
+
+    pub fn certificate(&self) -> Option<&PathBuf> {
+        match self {
+            Task::Prove(task) => task.certificate.as_ref(),
+            Task::Check(task) => task.certificate.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn lemmas(&self) -> Option<&PathBuf> {
+        match self {
+            Task::Prove(task) => task.lemmas.as_ref(),
+            Task::Check(task) => Some(&task.lemmas),
+            _ => None,
+        }
+    }
+}

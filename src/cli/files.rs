@@ -1,0 +1,115 @@
+//! Where outputs go, and writing each whole or not at all.
+
+use super::arguments::Task;
+use crate::driver::outcome::Verdict;
+use crate::report::{Run, sha256};
+use crate::source::{Diagnostic, Severity};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// A file that a job wants written.
+pub struct Output {
+    /// What it holds, such as `lemmas`.
+    pub kind: &'static str,
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// Refuses, before any search, outputs that would overwrite an input or each other.
+pub fn check_destinations(task: &Task) -> Result<(), Diagnostic> {
+    let common = task.common();
+    let for_one_model =
+        [("--lemmas", task.lemmas()), ("--certificate", task.certificate()), ("--trace", common.trace.as_ref())];
+    if let Some((option, _)) = for_one_model.iter().find(|(_, path)| path.is_some() && task.models().len() > 1) {
+        return Err(Diagnostic::general(format!("{option} names one file, so it takes one model")));
+    }
+    let for_all = [("--junit", common.junit.as_ref())];
+    let identity = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
+    let mut taken = Vec::new();
+    for (option, path) in for_one_model.into_iter().chain(for_all) {
+        let Some(path) = path.filter(|path| path.is_file() || !path.exists()) else { continue };
+        let file = identity(path);
+        if taken.contains(&file) || task.models().iter().any(|model| identity(model) == file) {
+            let path = path.display();
+            return Err(Diagnostic::general(format!("{option} names {path}, which this command uses for something else")));
+        }
+        taken.push(file);
+    }
+    Ok(())
+}
+
+/// `lemmas/<stem>.ron`. Models of one call that share a stem get a file each, and a warning.
+pub fn default_lemma_file(model: &Path, all: &[PathBuf]) -> (PathBuf, Option<Diagnostic>) {
+    let mut name = model.file_stem().unwrap_or_default().to_owned();
+    let twin = all.iter().find(|other| *other != model && other.file_stem() == model.file_stem());
+    if twin.is_some() {
+        name.push(format!("-{}", &sha256([model.as_os_str().as_encoded_bytes()])[..8]));
+    }
+    name.push(".ron");
+    let path = Path::new("lemmas").join(name);
+    let warning = twin.map(|twin| {
+        let (model, twin, path) = (model.display(), twin.display(), path.display());
+        warning(format!("{model} and {twin} have the same stem, so the lemmas of {model} go to {path}"))
+    });
+    (path, warning)
+}
+
+pub fn warning(message: String) -> Diagnostic {
+    Diagnostic { severity: Severity::Warning, ..Diagnostic::general(message) }
+}
+
+/// Writes a job's files. One that cannot be written makes the run an `error`.
+pub fn write_outputs(outputs: Vec<Output>, run: &mut Run) {
+    for Output { kind, path, text } in outputs {
+        match write(&path, text.as_bytes()) {
+            Ok(()) => run.files.push((kind, path)),
+            Err(cause) => fail(run, &path, &cause),
+        }
+    }
+}
+
+/// Writes a file that covers all the runs.
+pub fn write_report(path: &Path, text: io::Result<String>, runs: &mut [Run]) {
+    if let Err(cause) = text.and_then(|text| write(path, text.as_bytes())) {
+        runs.iter_mut().for_each(|run| fail(run, path, &cause));
+    }
+}
+
+/// A verdict with exit code 1 outranks the failure, which is then a warning.
+fn fail(run: &mut Run, path: &Path, cause: &io::Error) {
+    let message = format!("cannot write {}: {cause}", path.display());
+    let outcome = &mut run.outcome;
+    if outcome.verdict.worst(Verdict::Error) == outcome.verdict {
+        outcome.warnings.push(warning(message));
+    } else {
+        outcome.verdict = Verdict::Error;
+        outcome.warnings.extend(outcome.reason.replace(Diagnostic::general(message)));
+    }
+}
+
+/// Fills a temporary file and renames it, so a reader sees the earlier text or the new one.
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let earlier = path.metadata().ok();
+    let path = match &earlier {
+        // Renaming would replace a device or a pipe instead of writing to it.
+        Some(earlier) if !earlier.is_file() => return std::fs::write(path, bytes),
+        Some(earlier) if earlier.len() == bytes.len() as u64 && std::fs::read(path)? == bytes => {
+            // Build tools compare times; a file that may not be touched still has the right text.
+            let _ = std::fs::File::open(path)?.set_modified(std::time::SystemTime::now());
+            return Ok(());
+        }
+        Some(_) => path.canonicalize()?,
+        None => std::path::absolute(path)?,
+    };
+    let folder = path.parent().unwrap_or(&path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().prefix(".paramcheck-").make_in(folder, |path| std::fs::File::create_new(path))?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Some(earlier) = earlier {
+        file.as_file().set_permissions(earlier.permissions())?;
+        // The earlier file must outlive a crash until the new one is on the disk.
+        file.as_file().sync_all()?;
+    }
+    file.persist(&path)?;
+    Ok(())
+}

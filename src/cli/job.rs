@@ -1,0 +1,153 @@
+//! One command on one model: reads the inputs, calls the driver, and prepares the files to write.
+
+use super::arguments::{Prove, Reading, Selection, Task};
+use super::files::{self, Output};
+use crate::budget::Budget;
+use crate::driver::outcome::{Outcome, Verdict};
+use crate::evidence::{LemmaFile, TraceFile};
+use crate::front;
+use crate::model::{Model, PropertyId, TypeId};
+use crate::report::Run;
+use crate::source::{Diagnostic, File, Source, nearest};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub fn run(task: &Task, path: &Path, budget: &Budget) -> (Run, Vec<Output>) {
+    let mut source = Source::new(path, "");
+    let model = read(&mut source, &task.common().reading).and_then(|model| sized(task, model)).map(Arc::new);
+    let mut outcome = model.clone().and_then(|model| drive(task, &model, &source, budget)).unwrap_or_else(Outcome::from);
+    let model = model.ok();
+    let unseen = model.iter().flat_map(|model| &model.warnings).filter(|warning| !outcome.warnings.contains(warning));
+    let unseen: Vec<_> = unseen.cloned().collect();
+    outcome.warnings.splice(0..0, unseen);
+    let run = Run { command: task.name(), source, model, outcome, files: Vec::new() };
+    let outputs = outputs(task, &run);
+    (run, outputs)
+}
+
+/// Reads the file that `source` names into it, and gives the model.
+pub fn read(source: &mut Source, reading: &Reading) -> Result<Model, Diagnostic> {
+    let path = source.main().path.clone();
+    *source = Source::read(&path)?;
+    let language = reading.language.map(Into::into).or_else(|| front::language_of(&path)).ok_or_else(|| {
+        let known = ".proto, .m, .mur, .murphi, .cub or .pml";
+        Diagnostic::general(format!("{} does not end in {known}; name its language with --language", path.display()))
+    })?;
+    let mut model = front::read(source, language, &reading.defines, None)?;
+    if let Some(name) = &reading.pid {
+        let found = model.types.iter().position(|ty| ty.name.as_ref() == Some(name)).ok_or_else(|| {
+            let near = nearest(name, model.types.iter().filter_map(|ty| ty.name.as_deref()));
+            let hint = near.map(|near| format!("; the nearest is `{near}`")).unwrap_or_default();
+            Diagnostic::general(format!("the model has no type `{name}`{hint}"))
+        })?;
+        model.process_type = Some(TypeId::new(found));
+    }
+    Ok(model)
+}
+
+/// Applies `-n`.
+fn sized(task: &Task, model: Model) -> Result<Model, Diagnostic> {
+    let Task::Explore(super::arguments::Explore { n: Some(n), .. }) = task else { return Ok(model) };
+    // WIRE infer_size
+    let _ = n;
+    Err(Diagnostic::general("-n needs a process type whose size is a constant; set a constant with -D instead"))
+}
+
+fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> Result<Outcome, Diagnostic> {
+    let missing = || Err(Diagnostic::general("there is no driver for this command"));
+    match task {
+        Task::Prove(task) => prove(task, model, source, budget),
+
+        Task::Check(task) => {
+            let lemmas = parse(&task.lemmas, LemmaFile::parse)?;
+            // WIRE Ok(driver::recheck::recheck(model, &lemmas, &selected(model, &task.selection)?, budget))
+            missing()
+        }
+
+        Task::Replay(task) => {
+            // WIRE Ok(driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, budget))
+            missing()
+        }
+
+        Task::Explore(task) => {
+            let properties = selected(model, &task.selection)?;
+            // WIRE Ok(driver::explore::explore(model, &driver::explore::Options { properties, ..task.options.clone() }, budget))
+            missing()
+        }
+
+        Task::Bounds(task) => {
+            // WIRE Ok(driver::bounds::bounds(model, source, &task.options, budget))
+            missing()
+        }
+
+        Task::Abstract(task) => {
+            // WIRE: task.keep, task.selection; the model's text goes in Outcome::printed
+            missing()
+        }
+    }
+}
+
+fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> Result<Outcome, Diagnostic> {
+    let (path, shared_stem) = lemma_file(task, source);
+    let saved = (!task.fresh && path.is_file()).then(|| parse(&path, LemmaFile::parse)).transpose();
+    let unreadable = saved.as_ref().err().map(|cause| files::warning(format!("ignoring the saved lemmas: {}", cause.message)));
+    let properties = selected(model, &task.selection)?;
+    // WIRE prove:
+    // let options = driver::prove::Options {
+    //     properties,
+    //     engine: match task.engine {
+    //         super::arguments::Engine::Auto => driver::prove::Engine::Auto,
+    //         super::arguments::Engine::Views => driver::prove::Engine::Views,
+    //         super::arguments::Engine::Clauses => driver::prove::Engine::Clauses,
+    //     },
+    //     m: task.m,
+    //     strict: task.strict,
+    //     saved: saved.ok().flatten(),
+    //     keep_views: task.keep_views,
+    //     strengthen_variables: task.strengthen_variable.clone(),
+    //     strengthen_rules: task.strengthen_rule.clone(),
+    // };
+    // let mut outcome = driver::prove::prove(model, &options, budget);
+    let mut outcome = Outcome::from(Diagnostic::general("there is no driver for this command"));
+    outcome.warnings.extend(shared_stem.into_iter().chain(unreadable));
+    Ok(outcome)
+}
+
+fn lemma_file(task: &Prove, source: &Source) -> (PathBuf, Option<Diagnostic>) {
+    match &task.lemmas {
+        Some(path) => (path.clone(), None),
+        None => files::default_lemma_file(&source.main().path, &task.models),
+    }
+}
+
+fn selected(model: &Model, selection: &Selection) -> Result<Vec<PropertyId>, Diagnostic> {
+    let mut properties = selection.names.iter().map(|name| model.property_named(name)).collect::<Result<Vec<_>, _>>()?;
+    properties.sort();
+    properties.dedup();
+    Ok(properties)
+}
+
+/// Reads a file of evidence. It is no part of the model's source, so an error names its own place.
+fn parse<T>(path: &Path, parse: impl FnOnce(&File) -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
+    let source = Source::read(path)?;
+    parse(source.main()).map_err(|cause| Diagnostic::general(cause.located(&source)))
+}
+
+fn outputs(task: &Task, run: &Run) -> Vec<Output> {
+    let mut outputs = Vec::new();
+    if let (Verdict::Proved, Some(proof), Some(model)) = (run.outcome.verdict, &run.outcome.proof, &run.model) {
+        if let Task::Prove(task) = task {
+            let text = LemmaFile::new(model, &run.source, proof.system(), proof.lemmas()).to_ron();
+            outputs.push(Output { kind: "lemmas", path: lemma_file(task, &run.source).0, text });
+        }
+        if let Some(path) = task.certificate() {
+            let text = crate::report::certificate(model, proof.system(), proof.lemmas());
+            outputs.push(Output { kind: "certificate", path: path.clone(), text });
+        }
+    }
+    if let (Some(path), Some(violation)) = (&task.common().trace, run.outcome.violations().first()) {
+        let text = TraceFile::new(violation.replayed.model(), violation.replayed.trace(), &run.source).to_ron();
+        outputs.push(Output { kind: "trace", path: path.clone(), text });
+    }
+    outputs
+}

@@ -1,0 +1,115 @@
+//! The command line, and with it all terminal and file output.
+
+mod arguments;
+mod files;
+mod job;
+mod manual;
+mod supervise;
+
+use crate::driver::outcome::{Outcome, Verdict};
+use crate::report::{self, Run, terminal};
+use crate::source::{Diagnostic, Source};
+use arguments::{Arguments, Command, Reading, Target, Task};
+use clap::CommandFactory;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+/// Runs the command that the process's arguments give.
+pub fn main() -> ExitCode {
+    let words: Vec<_> = std::env::args_os().collect();
+    let json = words.iter().any(|word| word == "--json");
+    let verdict = match Arguments::read(words) {
+        Ok(arguments) => run(arguments),
+        Err(usage) => {
+            let _ = usage.print();
+            if json && usage.use_stderr() {
+                let text = usage.to_string();
+                let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+                print(&report::json::refusal(&cause.split_whitespace().collect::<Vec<_>>().join(" ")));
+            }
+            usage.use_stderr().then_some(Verdict::Error)
+        }
+    };
+    verdict.map_or(ExitCode::SUCCESS, |verdict| verdict.exit_code().into())
+}
+
+/// The verdict that decides the exit code; a command that only prints has none when it succeeds.
+fn run(Arguments { json, command }: Arguments) -> Option<Verdict> {
+    match command {
+        Command::Verify(task) => verify(task.into(), json).unwrap_or_else(|cause| refuse(cause, None, json)),
+        Command::Convert { model, to, reading } => {
+            let converting = supervise::spawn(move || convert(&model, to, &reading, json));
+            converting.ok().and_then(|thread| thread.join().ok()).unwrap_or(Some(Verdict::Unknown))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "paramcheck", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
+        Command::Man => print(&manual::page(Arguments::command())),
+    }
+}
+
+fn verify(task: Arc<Task>, json: bool) -> Result<Option<Verdict>, Diagnostic> {
+    files::check_destinations(&task)?;
+    let mut runs = supervise::run_all(&task)?;
+    if let Some(path) = &task.common().junit {
+        files::write_report(path, report::junit::document(&runs), &mut runs);
+    }
+    let show_lemmas = matches!(&*task, Task::Prove(prove) if prove.show_lemmas);
+    runs.iter().for_each(|run| complain(&terminal::diagnostics(run)));
+    let printed = match &runs[..] {
+        _ if json => print(&report::json::document(&runs)),
+        [run @ Run { outcome: Outcome { printed: Some(model), .. }, .. }] => {
+            complain(&terminal::answers(std::slice::from_ref(run), show_lemmas));
+            print(model)
+        }
+        _ => delivered(anstream::stdout().lock().write_all(terminal::answers(&runs, show_lemmas).as_bytes())),
+    };
+    let verdict = runs.iter().map(|run| run.outcome.verdict).chain(printed).reduce(Verdict::worst);
+    // Freeing a large proof takes longer than ending the process.
+    std::mem::forget(runs);
+    Ok(verdict)
+}
+
+fn convert(path: &Path, to: Target, reading: &Reading, json: bool) -> Option<Verdict> {
+    let mut source = Source::new(path, "");
+    let text = job::read(&mut source, reading).and_then(|_model| match to {
+        // WIRE convert: crate::convert::to_proto(&model), crate::convert::to_murphi(&model)
+        Target::Proto | Target::Murphi => Err::<String, _>(Diagnostic::general("there is no printer for this language")),
+    });
+    match text {
+        Ok(text) => print(&text),
+        Err(cause) => refuse(cause, Some(source), json),
+    }
+}
+
+/// Ends a command that has no answer for any model.
+fn refuse(cause: Diagnostic, source: Option<Source>, json: bool) -> Option<Verdict> {
+    let source = source.unwrap_or_else(|| Source::new("", ""));
+    complain(&terminal::diagnostic(&Diagnostic { severity: crate::source::Severity::Error, ..cause.clone() }, &source));
+    if json {
+        print(&report::json::refusal(&cause.located(&source)));
+    }
+    Some(Verdict::Error)
+}
+
+/// Writes text to standard output as it is; `error` when that fails.
+fn print(text: &str) -> Option<Verdict> {
+    delivered(io::stdout().write_all(text.as_bytes()))
+}
+
+/// A reader that closes the pipe has all it wants, so that alone leaves the exit code as it is.
+fn delivered(written: io::Result<()>) -> Option<Verdict> {
+    let cause = written.and_then(|()| io::stdout().flush()).err()?;
+    (cause.kind() != io::ErrorKind::BrokenPipe).then(|| {
+        complain(&format!("error: cannot write to standard output: {cause}\n"));
+        Verdict::Error
+    })
+}
+
+fn complain(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,105 @@
+//! Runs the models of one call in parallel, and holds them to the limits.
+//!
+//! Jobs run on threads of their own and write nothing. The calling thread writes their files, and
+//! answers `unknown` for a job that does not stop when told to, so no engine can outstay a limit.
+
+use super::arguments::Task;
+use super::{files, job};
+use crate::budget::{Budget, Progress, STACK_BYTES, Stop};
+use crate::report::Run;
+use crate::source::Diagnostic;
+use indicatif::{ProgressBar, ProgressStyle};
+use std::io::IsTerminal;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+/// How long a stopped job has to hand in the verdicts so far.
+const GRACE: Duration = Duration::from_millis(600);
+const POLL: Duration = Duration::from_millis(5);
+
+/// Starts a thread with room to walk a model.
+pub fn spawn<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> std::io::Result<std::thread::JoinHandle<T>> {
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work)
+}
+
+/// One run for each model, in the order given.
+pub fn run_all(task: &Arc<Task>) -> Result<Vec<Run>, Diagnostic> {
+    let (common, models) = (task.common(), task.models());
+    let spinner = std::io::stderr().is_terminal().then(spinner);
+    let progress = spinner.clone().map(|spinner| -> Progress {
+        Arc::new(move |status: &str| spinner.set_message(crate::report::terminal::plain(status)))
+    });
+    let memory = common.memory.map(|mebibytes| (mebibytes as usize) << 20);
+    // Each job stops at the limit itself. The call ends when one runs a tenth past it.
+    let budget = Budget::new(common.timeout, memory.map(|limit| limit + limit / 10), progress);
+    let interrupted = budget.clone();
+    ctrlc::set_handler(move || interrupted.stop(Stop::Interrupted)).map_err(cannot_start)?;
+
+    let finished = start_workers(task, &budget, memory)?;
+    let mut runs: Vec<Option<Run>> = models.iter().map(|_| None).collect();
+    let mut stopped: Option<Instant> = None;
+    let mut open = models.len();
+    while open > 0 {
+        if let Ok((index, mut run, outputs)) = finished.recv_timeout(POLL) {
+            files::write_outputs(outputs, &mut run);
+            runs[index] = Some(run);
+            open -= 1;
+        }
+        match budget.check() {
+            Ok(()) => spinner.iter().for_each(ProgressBar::tick),
+            Err(Stop::Memory) => break,
+            Err(_) if stopped.get_or_insert_with(Instant::now).elapsed() > GRACE => break,
+            Err(_) => {}
+        }
+    }
+    spinner.iter().for_each(ProgressBar::finish_and_clear);
+    let abandoned = |path| Run::unanswered(task.name(), path, budget.check().err().unwrap_or(Stop::Cancelled).to_string());
+    Ok(runs.into_iter().zip(models).map(|(run, path)| run.unwrap_or_else(|| abandoned(path))).collect())
+}
+
+type Finished = (usize, Run, Vec<files::Output>);
+
+fn start_workers(task: &Arc<Task>, budget: &Budget, memory: Option<usize>) -> Result<mpsc::Receiver<Finished>, Diagnostic> {
+    let pool = |threads: usize| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+    pool(task.common().threads.map_or(0, |threads| threads.get().into())).build_global().map_err(cannot_start)?;
+    let threads = rayon::current_num_threads();
+    let workers = threads.min(task.models().len());
+    let (sender, finished) = mpsc::channel();
+    let next = Arc::new(AtomicUsize::new(0));
+    for _ in 0..workers {
+        let (task, budget, sender, next) = (task.clone(), budget.clone(), sender.clone(), next.clone());
+        let work = move || {
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                let Some(path) = task.models().get(index) else { return };
+                let unanswered = |cause: String| (Run::unanswered(task.name(), path, cause), Vec::new());
+                let (run, outputs) = match budget.check() {
+                    Err(stop) => unanswered(stop.to_string()),
+                    Ok(()) => catch_unwind(AssertUnwindSafe(|| job::run(&task, path, &budget.narrowed(None, memory))))
+                        .unwrap_or_else(|_| unanswered("paramcheck failed with an internal error".into())),
+                };
+                let _ = sender.send((index, run, outputs));
+            }
+        };
+        if workers == 1 {
+            rayon::spawn(work);
+        } else {
+            // In a shared pool, a quick model would wait behind the tasks of a slow one.
+            pool(threads.div_ceil(workers)).build().map_err(cannot_start)?.spawn(work);
+        }
+    }
+    Ok(finished)
+}
+
+fn cannot_start(cause: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::general(format!("cannot start a thread: {cause}"))
+}
+
+fn spinner() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").expect("the template is valid");
+    ProgressBar::new_spinner().with_style(style)
+}

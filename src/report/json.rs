@@ -1,0 +1,103 @@
+//! The `--json` answer, which docs/schema.json describes.
+
+use super::story::{Step, Story};
+use super::{Run, VERSION};
+use crate::driver::outcome::Verdict;
+use serde_json::{Value, json};
+
+const FORMAT: u32 = 1;
+
+pub fn document(runs: &[Run]) -> String {
+    let answer = match runs {
+        [run] => answer(run),
+        _ => {
+            let verdict = runs.iter().map(|run| run.outcome.verdict).reduce(Verdict::worst).unwrap_or(Verdict::Error);
+            let mut all = json!({ "format": FORMAT, "version": VERSION, "verdict": verdict.name() });
+            let mut worst = runs.iter().filter(|run| run.outcome.verdict == verdict);
+            if let Some((run, reason)) = worst.find_map(|run| Some((run, run.outcome.reason.as_ref()?))) {
+                let prefix = if reason.span.is_some() { String::new() } else { run.path() + ": " };
+                all["reason"] = (prefix + &reason.located(&run.source)).into();
+            }
+            all["models"] = runs.iter().map(answer).collect();
+            all
+        }
+    };
+    format!("{answer}\n")
+}
+
+/// The answer when a command fails before it has a model.
+pub fn refusal(reason: &str) -> String {
+    let answer = json!({ "format": FORMAT, "version": VERSION, "verdict": "error", "properties": [], "reason": reason });
+    format!("{answer}\n")
+}
+
+fn answer(run: &Run) -> Value {
+    let outcome = &run.outcome;
+    let properties = outcome.properties.iter().map(|finding| json!({ "name": finding.name, "verdict": finding.verdict.name() }));
+    let mut answer = json!({
+        "format": FORMAT,
+        "version": VERSION,
+        "command": run.command,
+        "path": run.path(),
+        "verdict": outcome.verdict.name(),
+        "properties": properties.collect::<Value>(),
+    });
+    let mut violations = outcome.violations().into_iter().map(|violation| story(&Story::new(violation), run));
+    let first = violations.next().unwrap_or_default();
+    let location = outcome.reason.as_ref().and_then(|reason| reason.span).map(|span| {
+        let file = run.source.file(span);
+        let (line, column) = file.position(span.start);
+        json!({ "file": file.path.to_string_lossy(), "line": line, "column": column })
+    });
+    let rounds = outcome.rounds.iter().map(|round| json!({ "size": round.size, "work": round.work }));
+    let obstacle = outcome.obstacle.as_ref().map(|step| json!({ "rule": step.rule, "from": step.from, "breaks": step.breaks }));
+    let optional = json!({
+        "reason": run.reason(),
+        "location": location,
+        "other_violations": violations.collect::<Value>(),
+        "lemmas": outcome.proof.as_ref().map(|proof| proof.lemmas().len()),
+        "states": outcome.states.map(|states| u64::try_from(states).map_or(json!(states as f64), Value::from)),
+        "states_exact": outcome.states.filter(|&states| states > 1 << 53).map(|states| states.to_string()),
+        "scope": outcome.scope,
+        "vacuity": outcome.vacuity,
+        "obstacle": obstacle,
+        "searched": outcome.searched,
+        "advice": outcome.advice,
+        "notes": outcome.notes,
+        "warnings": outcome.warnings.iter().map(|warning| warning.located(&run.source)).collect::<Value>(),
+        "statistics": outcome.statistics.iter().cloned().collect::<Value>(),
+        "rounds": rounds.collect::<Value>(),
+        "coverage": outcome.coverage.iter().cloned().collect::<Value>(),
+        "model": outcome.printed,
+        "sha256": run.hash(),
+        "constants": run.constants().into_iter().collect::<Value>(),
+        "files": run.files.iter().map(|(kind, path)| (*kind, path.to_string_lossy())).collect::<Value>(),
+    });
+    let filled = fields(optional).filter(|(_, value)| !value.is_null() && *value != json!([]) && *value != json!({}));
+    fields(first).chain(filled).for_each(|(name, value)| answer[name] = value);
+    if outcome.verdict == Verdict::Bounded || !outcome.bounds.is_empty() {
+        answer["bounds"] = outcome.bounds.iter().cloned().collect();
+    }
+    answer
+}
+
+fn fields(object: Value) -> impl Iterator<Item = (String, Value)> {
+    if let Value::Object(fields) = object { fields } else { Default::default() }.into_iter()
+}
+
+fn story(story: &Story, run: &Run) -> Value {
+    let changes = |step: &Step| step.changes.iter().map(|change| (&*change.place, &*change.after)).collect::<Value>();
+    let steps = story.steps.iter().map(|step| {
+        let arguments: Value = step.arguments.iter().cloned().collect();
+        json!({ "rule": step.rule, "args": arguments, "changes": changes(step), "line": run.source.line(step.span) })
+    });
+    let story = json!({
+        "property": story.property,
+        "cause": story.cause.located(&run.source),
+        "n": story.n,
+        "start": changes(&story.start),
+        "trace": steps.collect::<Value>(),
+        "loop": story.cycle,
+    });
+    fields(story).filter(|(_, value)| !value.is_null()).collect()
+}

@@ -1,0 +1,57 @@
+//! JUnit XML: a suite for each model and a case for each property.
+//!
+//! A verdict with exit code 1 is a failure, and `error` and `unknown` are errors, so a build
+//! server passes exactly the runs that exit with 0.
+
+use super::story::Story;
+use super::{Run, VERSION, terminal};
+use crate::driver::outcome::Verdict;
+use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
+
+pub fn document(runs: &[Run]) -> std::io::Result<String> {
+    let mut report = Report::new("paramcheck");
+    report.add_test_suites(runs.iter().map(suite));
+    report.to_string().map_err(std::io::Error::other)
+}
+
+fn suite(run: &Run) -> TestSuite {
+    let outcome = &run.outcome;
+    let mut suite = TestSuite::new(text(&run.path()));
+    suite.add_property(Property::new("version", VERSION));
+    suite.add_properties(run.hash().map(|hash| Property::new("sha256", hash)));
+    suite.add_properties(run.constants().iter().map(|(name, value)| Property::new(text(&format!("constant {name}")), text(value))));
+    for finding in &outcome.properties {
+        let mut trace = Vec::new();
+        let mut message = run.reason().unwrap_or_else(|| finding.verdict.name().into());
+        if let Some(story) = finding.violation.as_ref().map(Story::new) {
+            terminal::story(&story, &run.source, &mut trace);
+            message = format!("{} fails {}", finding.name, story.size());
+        }
+        suite.add_test_case(case(run, &finding.name, finding.verdict, &message, &trace));
+    }
+    // A rejected proof or a syntax error belongs to no one property.
+    if !outcome.properties.iter().any(|finding| finding.verdict == outcome.verdict) {
+        suite.add_test_case(case(run, run.command, outcome.verdict, &terminal::headline(run), &[]));
+    }
+    let remarks = terminal::remarks(outcome).into_iter().map(|(label, sentence)| format!("{label}: {}\n", text(&sentence)));
+    suite.set_system_out(remarks.collect::<String>());
+    suite
+}
+
+fn case(run: &Run, name: &str, verdict: Verdict, message: &str, trace: &[String]) -> TestCase {
+    let mut status = match verdict.exit_code() {
+        0 => TestCaseStatus::success(),
+        1 => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ => TestCaseStatus::non_success(NonSuccessKind::Error),
+    };
+    let trace = trace.iter().map(|line| text(&anstream::adapter::strip_str(line).to_string()) + "\n");
+    status.set_type(verdict.name()).set_message(text(message)).set_description(trace.collect::<String>());
+    let mut case = TestCase::new(text(name), status);
+    case.set_classname(text(&run.path()));
+    case
+}
+
+/// Text without the characters that XML cannot hold.
+fn text(text: &str) -> String {
+    terminal::plain(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}

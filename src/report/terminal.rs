@@ -1,0 +1,195 @@
+//! Answers and diagnostics for a person. The text has ANSI styles, which the stream may strip.
+
+use super::story::{Step, Story};
+use super::{Run, counted};
+use crate::driver::outcome::{Outcome, Verdict};
+use crate::evidence::Body;
+use crate::source::{Diagnostic, Severity, Source};
+use annotate_snippets::renderer::{AnsiColor, Style};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+/// Up to this many lemmas are printed unasked.
+const FEW_LEMMAS: usize = 8;
+const WIDTH: usize = 100;
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+/// The model's text with its control characters spelled out, so that it cannot drive the terminal.
+pub fn plain(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+    }
+    shown
+}
+
+fn styled(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", plain(text))
+}
+
+/// A verdict in its colour, padded to `width`.
+fn verdict(verdict: Verdict, width: usize) -> String {
+    let colour = match verdict.exit_code() {
+        0 => AnsiColor::Green,
+        3 => AnsiColor::Yellow,
+        _ => AnsiColor::Red,
+    };
+    styled(colour.on_default().bold(), &format!("{:width$}", verdict.name()))
+}
+
+/// A cause, under the line that it points at.
+pub fn diagnostic(diagnostic: &Diagnostic, source: &Source) -> String {
+    let level = match diagnostic.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Unsupported => Level::NOTE,
+        Severity::Warning => Level::WARNING,
+    };
+    let mut group = Group::with_title(level.primary_title(plain(&diagnostic.message)));
+    if let Some(span) = diagnostic.span {
+        let file = source.file(span);
+        let start = file.text.floor_char_boundary(span.start as usize);
+        let line_start = file.text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line_end = file.text[start..].find(['\r', '\n']).map_or(file.text.len(), |at| start + at);
+        let end = file.text.floor_char_boundary(span.end as usize).clamp(start, line_end);
+        let snippet = Snippet::source(&file.text[line_start..line_end])
+            .line_start(source.line(span))
+            .path(plain(&file.path.to_string_lossy()))
+            .annotation(AnnotationKind::Primary.span(start - line_start..end - line_start));
+        group = group.element(snippet);
+    }
+    Renderer::styled().render(&[group]) + "\n"
+}
+
+/// What goes to standard error: warnings, an error, and the place that a reason points at.
+pub fn diagnostics(run: &Run) -> String {
+    let outcome = &run.outcome;
+    let with = |severity, cause: &Diagnostic| diagnostic(&Diagnostic { severity, ..cause.clone() }, &run.source);
+    let reason = outcome.reason.iter().filter_map(|reason| match outcome.verdict {
+        Verdict::Error => Some(with(Severity::Error, reason)),
+        _ => reason.span.map(|_| with(Severity::Unsupported, reason)),
+    });
+    outcome.warnings.iter().map(|warning| with(Severity::Warning, warning)).chain(reason).collect()
+}
+
+/// What goes to standard output: each answer, and for several models a summary.
+pub fn answers(runs: &[Run], show_lemmas: bool) -> String {
+    let mut lines = Vec::new();
+    if let [run] = runs {
+        if run.outcome.verdict != Verdict::Error || !run.outcome.properties.is_empty() {
+            answer(run, show_lemmas, &mut lines);
+        }
+    } else {
+        for run in runs.iter().filter(|run| run.outcome.verdict != Verdict::Error) {
+            lines.push(styled(BOLD, &format!("== {}", run.path())));
+            answer(run, show_lemmas, &mut lines);
+            lines.push(String::new());
+        }
+        summary(runs, &mut lines);
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+fn summary(runs: &[Run], lines: &mut Vec<String>) {
+    let width = runs.iter().map(|run| run.path().chars().count()).max().unwrap_or(0);
+    lines.push(styled(BOLD, "Summary"));
+    for run in runs {
+        let row = plain(&format!("{:width$}  {}", run.path(), headline(run)));
+        lines.push(format!("  {} {row}", verdict(run.outcome.verdict, 9)));
+    }
+}
+
+/// The verdict's main figure, or its reason.
+pub(super) fn headline(run: &Run) -> String {
+    let outcome = &run.outcome;
+    if let Some(violation) = outcome.violations().first() {
+        let story = Story::new(violation);
+        return format!("{} fails {}", story.property, story.size());
+    }
+    run.reason().unwrap_or_else(|| match (outcome.verdict, &outcome.proof, outcome.states) {
+        (Verdict::Proved, Some(proof), _) => format!("{}, confirmed by the checker", counted(proof.lemmas().len(), "lemma")),
+        (Verdict::Bounded, ..) => counted(outcome.bounds.len(), "channel"),
+        (_, _, Some(states)) => counted(states, "state"),
+        _ => run.path(),
+    })
+}
+
+fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
+    let outcome = &run.outcome;
+    for violation in outcome.violations() {
+        story(&Story::new(violation), &run.source, lines);
+        lines.push(String::new());
+    }
+    let lemmas = outcome.proof.as_ref().map_or(&[][..], |proof| &proof.lemmas()[..]);
+    let few = lemmas.len() <= FEW_LEMMAS && lemmas.iter().all(|lemma| matches!(lemma.body, Body::Never(_)));
+    if !lemmas.is_empty() && (show_lemmas || (few && run.command == "prove" && outcome.verdict == Verdict::Proved)) {
+        lines.push(styled(BOLD, "Lemmas"));
+        lines.extend(run.lemmas().iter().flat_map(|lemma| lemma.lines()).map(|line| format!("  {}", plain(line))));
+        lines.push(String::new());
+    }
+    lines.push(format!("{}: {}", verdict(outcome.verdict, 0), plain(&headline(run))));
+    lines.extend(outcome.properties.iter().map(|found| format!("  {} {}", verdict(found.verdict, 9), plain(&found.name))));
+    lines.extend(outcome.bounds.iter().map(|(channel, bound)| format!("  {}: at most {}", plain(channel), counted(bound, "message"))));
+    let files = run.files.iter().map(|(kind, path)| ("wrote", format!("{kind} to {}", path.display())));
+    lines.extend(remarks(outcome).into_iter().chain(files).map(|(label, text)| format!("{}: {}", styled(BOLD, label), plain(&text))));
+}
+
+/// The sentences that go with a verdict, each with its label.
+pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
+    let mut remarks = Vec::new();
+    let mut add = |label, sentences: &[String]| remarks.extend(sentences.iter().map(|sentence| (label, sentence.clone())));
+    add("scope", &outcome.scope);
+    add("vacuous", &outcome.vacuity);
+    add("note", &outcome.notes);
+    if let Some(step) = &outcome.obstacle {
+        let from = if step.from.is_empty() { String::new() } else { format!(" from a state with {}", step.from.join(", ")) };
+        add("obstacle", &[format!("`{}` breaks {}{from}; that state may be unreachable", step.rule, step.breaks)]);
+    }
+    if !outcome.searched.is_empty() && outcome.verdict != Verdict::Proved {
+        let sizes: Vec<_> = outcome.searched.iter().map(u64::to_string).collect();
+        add("searched", &[format!("no bug with N = {}", sizes.join(", "))]);
+    }
+    add("next", &outcome.advice);
+    let figures = outcome.statistics.iter().map(|(name, value)| {
+        format!("{} {}", name.replace('_', " "), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    });
+    if !outcome.statistics.is_empty() {
+        add("figures", &[figures.collect::<Vec<_>>().join(", ")]);
+    }
+    remarks
+}
+
+pub(super) fn story(story: &Story, source: &Source, lines: &mut Vec<String>) {
+    let heading = |label: &str, step: &Step| {
+        let place = format!("{}:{}", source.file(step.span).path.display(), source.line(step.span));
+        format!("{label:>5}  {}  {}", styled(BOLD, &step.title()), styled(DIM, &place))
+    };
+    lines.push(styled(BOLD, &format!("Trace: {} fails {}", story.property, story.size())));
+    lines.push(heading("start", &story.start));
+    lines.extend(wrapped(story.start.changes.iter().map(|change| plain(&format!("{} = {}", change.place, change.after)))));
+    for (at, step) in story.steps.iter().enumerate() {
+        if story.cycle == Some(at) {
+            lines.push("       -- the steps from here on repeat for ever --".into());
+        }
+        lines.push(heading(&(at + 1).to_string(), step));
+        lines.extend(step.changes.iter().map(|change| {
+            let before = change.before.as_deref().unwrap_or_default();
+            format!("         {}", plain(&format!("{}: {before} -> {}", change.place, change.after)))
+        }));
+    }
+    if story.cycle.is_some_and(|start| start >= story.steps.len()) {
+        lines.push("       -- no rule fires, so this state repeats for ever --".into());
+    }
+    lines.push(format!("fails  {}", plain(&story.cause.located(source))));
+}
+
+/// Items after commas, on as few indented lines as they fit.
+fn wrapped(items: impl Iterator<Item = String>) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for item in items {
+        match lines.last_mut() {
+            Some(line) if line.len() + item.len() < WIDTH => *line += &format!(", {item}"),
+            _ => lines.push(format!("         {item}")),
+        }
+    }
+    lines
+}
