@@ -40,6 +40,12 @@ pub enum Command {
         #[command(flatten)]
         reading: Reading,
     },
+    /// Run the language server on standard input and output
+    Lsp {
+        /// Accepted because editors pass it; there is no other transport
+        #[arg(long)]
+        stdio: bool,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, in roff

@@ -39,10 +39,10 @@ pub fn main() -> ExitCode {
 fn run(Arguments { json, command }: Arguments) -> Option<Verdict> {
     match command {
         Command::Verify(task) => verify(task.into(), json).unwrap_or_else(|cause| refuse(cause, None, json)),
-        Command::Convert { model, to, reading } => {
-            let converting = supervise::spawn(move || convert(&model, to, &reading, json));
-            converting.ok().and_then(|thread| thread.join().ok()).unwrap_or(Some(Verdict::Unknown))
-        }
+        Command::Convert { model, to, reading } => supervise::with_stack(move || convert(&model, to, &reading, json)),
+        Command::Lsp { .. } => supervise::with_stack(|| {
+            crate::lsp::serve().err().and_then(|cause| refuse(Diagnostic::general(cause.to_string()), None, false))
+        }),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "paramcheck", &mut script);

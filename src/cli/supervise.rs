@@ -6,6 +6,7 @@
 use super::arguments::Task;
 use super::{files, job};
 use crate::budget::{Budget, Progress, STACK_BYTES, Stop};
+use crate::driver::outcome::Verdict;
 use crate::report::Run;
 use crate::source::Diagnostic;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -19,11 +20,12 @@ use std::time::{Duration, Instant};
 const GRACE: Duration = Duration::from_millis(600);
 const POLL: Duration = Duration::from_millis(5);
 
-/// Starts a thread with room to walk a model.
-pub fn spawn<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> std::io::Result<std::thread::JoinHandle<T>> {
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work)
+/// Runs a command on a thread with room to walk a model.
+pub fn with_stack(command: impl FnOnce() -> Option<Verdict> + Send + 'static) -> Option<Verdict> {
+    match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(command) {
+        Ok(thread) => thread.join().unwrap_or(Some(Verdict::Unknown)),
+        Err(cause) => super::refuse(cannot_start(cause), None, false),
+    }
 }
 
 /// One run for each model, in the order given.

@@ -1,0 +1,103 @@
+//! One open file, and the translation between spans and the protocol's UTF-16 positions.
+
+use crate::front::{self, Reference};
+use crate::model::Language;
+use crate::source::{Diagnostic, Severity, Source, Span};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::{Value, json};
+
+const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub struct Document {
+    uri: String,
+    language: Option<Language>,
+    source: Source,
+    references: Vec<Reference>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Document {
+    /// The extension picks the language, or else the editor's name for it.
+    pub fn open(uri: &str, language_id: Option<&str>, text: &str) -> Self {
+        let language = front::language_of(uri.as_ref()).or(match language_id {
+            Some("paramcheck" | "proto") => Some(Language::Proto),
+            Some("murphi") => Some(Language::Murphi),
+            Some("cubicle") => Some(Language::Cubicle),
+            Some("promela") => Some(Language::Promela),
+            _ => None,
+        });
+        Self::read(uri, language, text)
+    }
+
+    pub fn edited(&self, text: &str) -> Self {
+        Self::read(&self.uri, self.language, text)
+    }
+
+    fn read(uri: &str, language: Option<Language>, text: &str) -> Self {
+        let path = percent_decode_str(uri.trim_start_matches("file://")).decode_utf8_lossy();
+        // A space in place of a byte-order mark keeps the columns of the first line.
+        let text = text.strip_prefix('\u{feff}').map_or_else(|| text.into(), |rest| format!(" {rest}"));
+        let (mut source, mut references) = (Source::new(&*path, text), Vec::new());
+        let diagnostics = match language.map(|language| front::read(&mut source, language, &[], Some(&mut references))) {
+            Some(Ok(model)) => model.warnings,
+            Some(Err(error)) => vec![error],
+            None => vec![Diagnostic::general("paramcheck does not know the language of this file")],
+        };
+        Document { uri: uri.into(), language, source, references, diagnostics }
+    }
+
+    pub fn diagnostics(&self) -> Value {
+        let published = self.diagnostics.iter().map(|diagnostic| {
+            let (span, message) = match diagnostic.span {
+                Some(span) if span.file == 0 => (span, diagnostic.message.clone()),
+                _ => (Span::default(), diagnostic.located(&self.source)),
+            };
+            let severity = if diagnostic.severity == Severity::Error { 1 } else { 2 };
+            json!({ "range": self.range(span), "severity": severity, "source": "paramcheck", "message": message })
+        });
+        published.collect()
+    }
+
+    pub fn hover(&self, position: &Value) -> Option<Value> {
+        let reference = self.reference_at(position)?;
+        Some(json!({ "contents": { "kind": "plaintext", "value": reference.description }, "range": self.range(reference.used) }))
+    }
+
+    pub fn definition(&self, position: &Value) -> Option<Value> {
+        let declared = self.reference_at(position)?.declared;
+        let uri = match declared.file {
+            0 => self.uri.clone(),
+            _ => format!("file://{}", utf8_percent_encode(&self.source.file(declared).path.to_string_lossy(), ESCAPED_IN_PATHS)),
+        };
+        // A built-in name is declared nowhere.
+        (declared != Span::default()).then(|| json!({ "uri": uri, "range": self.range(declared) }))
+    }
+
+    /// The shortest name under the cursor, or else the one that ends just before it.
+    fn reference_at(&self, position: &Value) -> Option<&Reference> {
+        let offset = self.offset(position["line"].as_u64()? as usize, position["character"].as_u64()? as usize)? as u32;
+        let touched = self.references.iter().filter(|found| found.used.file == 0 && (found.used.start..=found.used.end).contains(&offset));
+        touched.min_by_key(|found| (found.used.end == offset, found.used.end - found.used.start))
+    }
+
+    fn offset(&self, line: usize, column: usize) -> Option<usize> {
+        let mut lines = self.source.main().text.split_inclusive('\n');
+        let start: usize = lines.by_ref().take(line).map(str::len).sum();
+        let mut units = 0;
+        let before = lines.next()?.chars().take_while(|&character| {
+            units += character.len_utf16();
+            units <= column && character != '\n'
+        });
+        Some(start + before.map(char::len_utf8).sum::<usize>())
+    }
+
+    fn range(&self, span: Span) -> Value {
+        let file = self.source.file(span);
+        let position = |offset: u32| {
+            let before = &file.text[..file.text.floor_char_boundary(offset as usize)];
+            let column = before.rsplit('\n').next().unwrap_or_default().encode_utf16().count();
+            json!({ "line": file.position(offset).0 - 1, "character": column })
+        };
+        json!({ "start": position(span.start), "end": position(span.end) })
+    }
+}
