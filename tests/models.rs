@@ -20,7 +20,8 @@ const EXTENSIONS: [&str; 6] = ["proto", "m", "mur", "murphi", "cub", "pml"];
 
 fn models_under(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let is_model = |path: &PathBuf| path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found == *known));
+    let is_model =
+        |path: &PathBuf| path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found == *known));
     paths.flat_map(|path| if path.is_dir() { models_under(&path) } else { vec![path] }).filter(is_model).collect()
 }
 
@@ -44,7 +45,8 @@ fn mismatch(model: &str, expectation: &str) -> Option<String> {
     let mut words: Vec<_> = exact.split_whitespace().collect();
     let contained = part.is_none_or(|part| field(&answer, words.pop().unwrap()).contains(part));
     let verdict = words[0].split('|').any(|verdict| answer["verdict"] == verdict);
-    let figures = words[1..].iter().all(|word| word.split_once('=').is_some_and(|(name, value)| field(&answer, name) == value));
+    let figures =
+        words[1..].iter().all(|word| word.split_once('=').is_some_and(|(name, value)| field(&answer, name) == value));
     (!(contained && verdict && figures)).then(|| format!("got {answer}"))
 }
 

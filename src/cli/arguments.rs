@@ -272,7 +272,8 @@ impl Arguments {
 
 /// A bare word that names no file is taken for a command, so that a slip gets a suggestion.
 fn starts_a_proof(command: &clap::Command, word: &str) -> bool {
-    let is_command = command.find_subcommand(word).is_some() || ["help", "-h", "--help", "-V", "--version"].contains(&word);
+    let is_command =
+        command.find_subcommand(word).is_some() || ["help", "-h", "--help", "-V", "--version"].contains(&word);
     !is_command && (word.starts_with('-') || word.contains(['.', '/']) || Path::new(word).exists())
 }
 

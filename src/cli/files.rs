@@ -31,7 +31,9 @@ pub fn check_destinations(task: &Task) -> Result<(), Diagnostic> {
         let file = identity(path);
         if taken.contains(&file) || task.models().iter().any(|model| identity(model) == file) {
             let path = path.display();
-            return Err(Diagnostic::general(format!("{option} names {path}, which this command uses for something else")));
+            return Err(Diagnostic::general(format!(
+                "{option} names {path}, which this command uses for something else"
+            )));
         }
         taken.push(file);
     }
@@ -103,7 +105,8 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     };
     let folder = path.parent().unwrap_or(&path);
     std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().prefix(".paramcheck-").make_in(folder, |path| std::fs::File::create_new(path))?;
+    let mut file =
+        tempfile::Builder::new().prefix(".paramcheck-").make_in(folder, |path| std::fs::File::create_new(path))?;
     file.as_file_mut().write_all(bytes)?;
     if let Some(earlier) = earlier {
         file.as_file().set_permissions(earlier.permissions())?;

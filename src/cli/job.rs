@@ -4,7 +4,7 @@ use super::arguments::{Prove, Reading, Selection, Task};
 use super::files::{self, Output};
 use crate::budget::Budget;
 use crate::driver::outcome::{Outcome, Verdict};
-use crate::evidence::{LemmaFile, TraceFile};
+// WIRE use crate::evidence::{LemmaFile, TraceFile};
 use crate::front;
 use crate::model::{Model, PropertyId, TypeId};
 use crate::report::Run;
@@ -15,7 +15,8 @@ use std::sync::Arc;
 pub fn run(task: &Task, path: &Path, budget: &Budget) -> (Run, Vec<Output>) {
     let mut source = Source::new(path, "");
     let model = read(&mut source, &task.common().reading).and_then(|model| sized(task, model)).map(Arc::new);
-    let mut outcome = model.clone().and_then(|model| drive(task, &model, &source, budget)).unwrap_or_else(Outcome::from);
+    let mut outcome =
+        model.clone().and_then(|model| drive(task, &model, &source, budget)).unwrap_or_else(Outcome::from);
     let model = model.ok();
     let unseen = model.iter().flat_map(|model| &model.warnings).filter(|warning| !outcome.warnings.contains(warning));
     let unseen: Vec<_> = unseen.cloned().collect();
@@ -59,7 +60,7 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
         Task::Prove(task) => prove(task, model, source, budget),
 
         Task::Check(task) => {
-            let lemmas = parse(&task.lemmas, LemmaFile::parse)?;
+            // WIRE let lemmas = parse(&task.lemmas, LemmaFile::parse)?;
             // WIRE Ok(driver::recheck::recheck(model, &lemmas, &selected(model, &task.selection)?, budget))
             missing()
         }
@@ -89,8 +90,10 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
 
 fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> Result<Outcome, Diagnostic> {
     let (path, shared_stem) = lemma_file(task, source);
-    let saved = (!task.fresh && path.is_file()).then(|| parse(&path, LemmaFile::parse)).transpose();
-    let unreadable = saved.as_ref().err().map(|cause| files::warning(format!("ignoring the saved lemmas: {}", cause.message)));
+    // WIRE let saved = (!task.fresh && path.is_file()).then(|| parse(&path, LemmaFile::parse)).transpose();
+    let saved = Ok::<(), Diagnostic>(()); // UNWIRED
+    let unreadable =
+        saved.as_ref().err().map(|cause| files::warning(format!("ignoring the saved lemmas: {}", cause.message)));
     let properties = selected(model, &task.selection)?;
     // WIRE prove:
     // let options = driver::prove::Options {
@@ -121,7 +124,8 @@ fn lemma_file(task: &Prove, source: &Source) -> (PathBuf, Option<Diagnostic>) {
 }
 
 fn selected(model: &Model, selection: &Selection) -> Result<Vec<PropertyId>, Diagnostic> {
-    let mut properties = selection.names.iter().map(|name| model.property_named(name)).collect::<Result<Vec<_>, _>>()?;
+    let mut properties =
+        selection.names.iter().map(|name| model.property_named(name)).collect::<Result<Vec<_>, _>>()?;
     properties.sort();
     properties.dedup();
     Ok(properties)
@@ -135,6 +139,7 @@ fn parse<T>(path: &Path, parse: impl FnOnce(&File) -> Result<T, Diagnostic>) -> 
 
 fn outputs(task: &Task, run: &Run) -> Vec<Output> {
     let mut outputs = Vec::new();
+    /* WIRE evidence
     if let (Verdict::Proved, Some(proof), Some(model)) = (run.outcome.verdict, &run.outcome.proof, &run.model) {
         if let Task::Prove(task) = task {
             let text = LemmaFile::new(model, &run.source, proof.system(), proof.lemmas()).to_ron();
@@ -149,5 +154,6 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
         let text = TraceFile::new(violation.replayed.model(), violation.replayed.trace(), &run.source).to_ron();
         outputs.push(Output { kind: "trace", path: path.clone(), text });
     }
+    */
     outputs
 }

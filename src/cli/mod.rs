@@ -78,7 +78,9 @@ fn convert(path: &Path, to: Target, reading: &Reading, json: bool) -> Option<Ver
     let mut source = Source::new(path, "");
     let text = job::read(&mut source, reading).and_then(|_model| match to {
         // WIRE convert: crate::convert::to_proto(&model), crate::convert::to_murphi(&model)
-        Target::Proto | Target::Murphi => Err::<String, _>(Diagnostic::general("there is no printer for this language")),
+        Target::Proto | Target::Murphi => {
+            Err::<String, _>(Diagnostic::general("there is no printer for this language"))
+        }
     });
     match text {
         Ok(text) => print(&text),

@@ -59,13 +59,18 @@ pub fn run_all(task: &Arc<Task>) -> Result<Vec<Run>, Diagnostic> {
         }
     }
     spinner.iter().for_each(ProgressBar::finish_and_clear);
-    let abandoned = |path| Run::unanswered(task.name(), path, budget.check().err().unwrap_or(Stop::Cancelled).to_string());
+    let abandoned =
+        |path| Run::unanswered(task.name(), path, budget.check().err().unwrap_or(Stop::Cancelled).to_string());
     Ok(runs.into_iter().zip(models).map(|(run, path)| run.unwrap_or_else(|| abandoned(path))).collect())
 }
 
 type Finished = (usize, Run, Vec<files::Output>);
 
-fn start_workers(task: &Arc<Task>, budget: &Budget, memory: Option<usize>) -> Result<mpsc::Receiver<Finished>, Diagnostic> {
+fn start_workers(
+    task: &Arc<Task>,
+    budget: &Budget,
+    memory: Option<usize>,
+) -> Result<mpsc::Receiver<Finished>, Diagnostic> {
     let pool = |threads: usize| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
     pool(task.common().threads.map_or(0, |threads| threads.get().into())).build_global().map_err(cannot_start)?;
     let threads = rayon::current_num_threads();

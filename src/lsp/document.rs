@@ -38,7 +38,8 @@ impl Document {
         // A space in place of a byte-order mark keeps the columns of the first line.
         let text = text.strip_prefix('\u{feff}').map_or_else(|| text.into(), |rest| format!(" {rest}"));
         let (mut source, mut references) = (Source::new(&*path, text), Vec::new());
-        let diagnostics = match language.map(|language| front::read(&mut source, language, &[], Some(&mut references))) {
+        let diagnostics = match language.map(|language| front::read(&mut source, language, &[], Some(&mut references)))
+        {
             Some(Ok(model)) => model.warnings,
             Some(Err(error)) => vec![error],
             None => vec![Diagnostic::general("paramcheck does not know the language of this file")],
@@ -60,14 +61,19 @@ impl Document {
 
     pub fn hover(&self, position: &Value) -> Option<Value> {
         let reference = self.reference_at(position)?;
-        Some(json!({ "contents": { "kind": "plaintext", "value": reference.description }, "range": self.range(reference.used) }))
+        Some(
+            json!({ "contents": { "kind": "plaintext", "value": reference.description }, "range": self.range(reference.used) }),
+        )
     }
 
     pub fn definition(&self, position: &Value) -> Option<Value> {
         let declared = self.reference_at(position)?.declared;
         let uri = match declared.file {
             0 => self.uri.clone(),
-            _ => format!("file://{}", utf8_percent_encode(&self.source.file(declared).path.to_string_lossy(), ESCAPED_IN_PATHS)),
+            _ => format!(
+                "file://{}",
+                utf8_percent_encode(&self.source.file(declared).path.to_string_lossy(), ESCAPED_IN_PATHS)
+            ),
         };
         // A built-in name is declared nowhere.
         (declared != Span::default()).then(|| json!({ "uri": uri, "range": self.range(declared) }))
@@ -76,7 +82,10 @@ impl Document {
     /// The shortest name under the cursor, or else the one that ends just before it.
     fn reference_at(&self, position: &Value) -> Option<&Reference> {
         let offset = self.offset(position["line"].as_u64()? as usize, position["character"].as_u64()? as usize)? as u32;
-        let touched = self.references.iter().filter(|found| found.used.file == 0 && (found.used.start..=found.used.end).contains(&offset));
+        let touched = self
+            .references
+            .iter()
+            .filter(|found| found.used.file == 0 && (found.used.start..=found.used.end).contains(&offset));
         touched.min_by_key(|found| (found.used.end == offset, found.used.end - found.used.start))
     }
 

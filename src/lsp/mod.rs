@@ -22,7 +22,9 @@ pub fn serve() -> Result<(), Box<dyn Error + Send + Sync>> {
             Message::Request(request) => connection.sender.send(respond(request, &documents).into())?,
             Message::Notification(notification) => {
                 if let Some(published) = update(&notification, &mut documents) {
-                    connection.sender.send(Notification::new("textDocument/publishDiagnostics".into(), published).into())?;
+                    connection
+                        .sender
+                        .send(Notification::new("textDocument/publishDiagnostics".into(), published).into())?;
                 }
             }
             Message::Response(_) => {}
@@ -36,7 +38,9 @@ fn respond(Request { id, method, params }: Request, documents: &HashMap<String, 
     let document = params["textDocument"]["uri"].as_str().and_then(|uri| documents.get(uri));
     match method.as_str() {
         "textDocument/hover" => Response::new_ok(id, document.and_then(|open| open.hover(&params["position"]))),
-        "textDocument/definition" => Response::new_ok(id, document.and_then(|open| open.definition(&params["position"]))),
+        "textDocument/definition" => {
+            Response::new_ok(id, document.and_then(|open| open.definition(&params["position"])))
+        }
         _ => Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("{method} is not supported")),
     }
 }

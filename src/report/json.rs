@@ -27,13 +27,15 @@ pub fn document(runs: &[Run]) -> String {
 
 /// The answer when a command fails before it has a model.
 pub fn refusal(reason: &str) -> String {
-    let answer = json!({ "format": FORMAT, "version": VERSION, "verdict": "error", "properties": [], "reason": reason });
+    let answer =
+        json!({ "format": FORMAT, "version": VERSION, "verdict": "error", "properties": [], "reason": reason });
     format!("{answer}\n")
 }
 
 fn answer(run: &Run) -> Value {
     let outcome = &run.outcome;
-    let properties = outcome.properties.iter().map(|finding| json!({ "name": finding.name, "verdict": finding.verdict.name() }));
+    let properties =
+        outcome.properties.iter().map(|finding| json!({ "name": finding.name, "verdict": finding.verdict.name() }));
     let mut answer = json!({
         "format": FORMAT,
         "version": VERSION,
@@ -50,7 +52,8 @@ fn answer(run: &Run) -> Value {
         json!({ "file": file.path.to_string_lossy(), "line": line, "column": column })
     });
     let rounds = outcome.rounds.iter().map(|round| json!({ "size": round.size, "work": round.work }));
-    let obstacle = outcome.obstacle.as_ref().map(|step| json!({ "rule": step.rule, "from": step.from, "breaks": step.breaks }));
+    let obstacle =
+        outcome.obstacle.as_ref().map(|step| json!({ "rule": step.rule, "from": step.from, "breaks": step.breaks }));
     let optional = json!({
         "reason": run.reason(),
         "location": location,

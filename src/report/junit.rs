@@ -19,7 +19,9 @@ fn suite(run: &Run) -> TestSuite {
     let mut suite = TestSuite::new(text(&run.path()));
     suite.add_property(Property::new("version", VERSION));
     suite.add_properties(run.hash().map(|hash| Property::new("sha256", hash)));
-    suite.add_properties(run.constants().iter().map(|(name, value)| Property::new(text(&format!("constant {name}")), text(value))));
+    suite.add_properties(
+        run.constants().iter().map(|(name, value)| Property::new(text(&format!("constant {name}")), text(value))),
+    );
     for finding in &outcome.properties {
         let mut trace = Vec::new();
         let mut message = run.reason().unwrap_or_else(|| finding.verdict.name().into());
@@ -33,7 +35,8 @@ fn suite(run: &Run) -> TestSuite {
     if !outcome.properties.iter().any(|finding| finding.verdict == outcome.verdict) {
         suite.add_test_case(case(run, run.command, outcome.verdict, &terminal::headline(run), &[]));
     }
-    let remarks = terminal::remarks(outcome).into_iter().map(|(label, sentence)| format!("{label}: {}\n", text(&sentence)));
+    let remarks =
+        terminal::remarks(outcome).into_iter().map(|(label, sentence)| format!("{label}: {}\n", text(&sentence)));
     suite.set_system_out(remarks.collect::<String>());
     suite
 }

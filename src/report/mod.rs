@@ -57,7 +57,11 @@ impl Run {
     /// Each lemma of the proof in the model's own syntax.
     fn lemmas(&self) -> Vec<String> {
         let (Some(model), Some(proof)) = (&self.model, &self.outcome.proof) else { return Vec::new() };
-        proof.lemmas().iter().map(|lemma| crate::evidence::show(model, proof.system(), lemma)).collect()
+        proof
+            .lemmas()
+            .iter()
+            .map(|lemma| format!("{lemma:?}") /* WIRE crate::evidence::show(model, proof.system(), lemma) */)
+            .collect()
     }
 }
 

@@ -42,7 +42,12 @@ impl Story {
                 (local.name.clone(), model.value_name(local.ty, Some(value)))
             });
             let changes = states.get(index).map(|after| changes(model, &places, before.map(Vec::as_slice), after));
-            Step { rule: rule.name.clone(), span: rule.span, arguments: named.collect(), changes: changes.unwrap_or_default() }
+            Step {
+                rule: rule.name.clone(),
+                span: rule.span,
+                arguments: named.collect(),
+                changes: changes.unwrap_or_default(),
+            }
         };
         let steps = trace.steps.iter().enumerate().map(|(at, firing)| step(&model.rules[firing.rule], firing, at + 1));
         Story {

@@ -106,7 +106,9 @@ pub(super) fn headline(run: &Run) -> String {
         return format!("{} fails {}", story.property, story.size());
     }
     run.reason().unwrap_or_else(|| match (outcome.verdict, &outcome.proof, outcome.states) {
-        (Verdict::Proved, Some(proof), _) => format!("{}, confirmed by the checker", counted(proof.lemmas().len(), "lemma")),
+        (Verdict::Proved, Some(proof), _) => {
+            format!("{}, confirmed by the checker", counted(proof.lemmas().len(), "lemma"))
+        }
         (Verdict::Bounded, ..) => counted(outcome.bounds.len(), "channel"),
         (_, _, Some(states)) => counted(states, "state"),
         _ => run.path(),
@@ -127,21 +129,35 @@ fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
         lines.push(String::new());
     }
     lines.push(format!("{}: {}", verdict(outcome.verdict, 0), plain(&headline(run))));
-    lines.extend(outcome.properties.iter().map(|found| format!("  {} {}", verdict(found.verdict, 9), plain(&found.name))));
-    lines.extend(outcome.bounds.iter().map(|(channel, bound)| format!("  {}: at most {}", plain(channel), counted(bound, "message"))));
+    lines.extend(
+        outcome.properties.iter().map(|found| format!("  {} {}", verdict(found.verdict, 9), plain(&found.name))),
+    );
+    lines.extend(
+        outcome
+            .bounds
+            .iter()
+            .map(|(channel, bound)| format!("  {}: at most {}", plain(channel), counted(bound, "message"))),
+    );
     let files = run.files.iter().map(|(kind, path)| ("wrote", format!("{kind} to {}", path.display())));
-    lines.extend(remarks(outcome).into_iter().chain(files).map(|(label, text)| format!("{}: {}", styled(BOLD, label), plain(&text))));
+    lines.extend(
+        remarks(outcome)
+            .into_iter()
+            .chain(files)
+            .map(|(label, text)| format!("{}: {}", styled(BOLD, label), plain(&text))),
+    );
 }
 
 /// The sentences that go with a verdict, each with its label.
 pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
     let mut remarks = Vec::new();
-    let mut add = |label, sentences: &[String]| remarks.extend(sentences.iter().map(|sentence| (label, sentence.clone())));
+    let mut add =
+        |label, sentences: &[String]| remarks.extend(sentences.iter().map(|sentence| (label, sentence.clone())));
     add("scope", &outcome.scope);
     add("vacuous", &outcome.vacuity);
     add("note", &outcome.notes);
     if let Some(step) = &outcome.obstacle {
-        let from = if step.from.is_empty() { String::new() } else { format!(" from a state with {}", step.from.join(", ")) };
+        let from =
+            if step.from.is_empty() { String::new() } else { format!(" from a state with {}", step.from.join(", ")) };
         add("obstacle", &[format!("`{}` breaks {}{from}; that state may be unreachable", step.rule, step.breaks)]);
     }
     if !outcome.searched.is_empty() && outcome.verdict != Verdict::Proved {
@@ -165,7 +181,9 @@ pub(super) fn story(story: &Story, source: &Source, lines: &mut Vec<String>) {
     };
     lines.push(styled(BOLD, &format!("Trace: {} fails {}", story.property, story.size())));
     lines.push(heading("start", &story.start));
-    lines.extend(wrapped(story.start.changes.iter().map(|change| plain(&format!("{} = {}", change.place, change.after)))));
+    lines.extend(wrapped(
+        story.start.changes.iter().map(|change| plain(&format!("{} = {}", change.place, change.after))),
+    ));
     for (at, step) in story.steps.iter().enumerate() {
         if story.cycle == Some(at) {
             lines.push("       -- the steps from here on repeat for ever --".into());
