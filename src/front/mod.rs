@@ -1,5 +1,6 @@
 //! One reader for each language. Each gives a [`Model`], or the first error with its place.
 
+mod murphi;
 mod syntax;
 
 mod cubicle;
@@ -42,7 +43,7 @@ pub fn read(
     let mut model: Model = match language {
         Language::Proto => missing(),
 
-        Language::Murphi => missing(),
+        Language::Murphi => murphi::read(source, defines, references),
 
         Language::Cubicle => cubicle::read(source, defines, references),
 

@@ -1,0 +1,110 @@
+//! The Murphi reader: CMurphi 5 without reals, with Rumur's extensions.
+//!
+//! Names are declared before use, so one pass resolves them, checks types and builds the model.
+//! Named constants stay symbolic. Where CMurphi and Rumur differ, the meaning is CMurphi's.
+
+mod ast;
+mod declarations;
+mod expressions;
+mod lexer;
+mod rules;
+mod scope;
+mod statements;
+
+lalrpop_util::lalrpop_mod!(grammar, "/front/murphi/grammar.rs");
+
+use super::{Defines, Reference, syntax};
+use crate::model::{FunctionId, Language, Model, Prefix, TypeId};
+use crate::source::{Diagnostic, Source, Span};
+use rustc_hash::FxHashMap;
+use scope::{Scopes, Signature, Writes};
+
+const NO_REALS: &str = "real numbers are not supported";
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+pub fn read(source: &Source, defines: &Defines, references: Option<&mut Vec<Reference>>) -> Result<Model> {
+    let text = &source.main().text;
+    let parsed = grammar::ProgramParser::new().parse(lexer::tokens(text));
+    let items = parsed.map_err(|error| syntax::diagnose(error, text))?;
+    if items.is_empty() {
+        return Err(Diagnostic::error(Span::default(), "the model is empty"));
+    }
+    let mut reader = Reader {
+        text,
+        defines,
+        references,
+        model: Model::new(Language::Murphi),
+        scopes: Scopes::default(),
+        definable: Vec::new(),
+        type_depths: FxHashMap::default(),
+        fields: FxHashMap::default(),
+        signatures: Vec::new(),
+        function: None,
+        writes: Writes::default(),
+        prefix: Vec::new(),
+        priorities: Vec::new(),
+        counts: FxHashMap::default(),
+    };
+    reader.items(&items)?;
+    syntax::check_defines(defines, reader.definable.iter().copied())?;
+    if reader.model.starts.is_empty() {
+        return Err(Diagnostic::error(items[items.len() - 1].span, "the model has no start state"));
+    }
+    reader.rank_priorities()?;
+    Ok(reader.model)
+}
+
+struct Reader<'s> {
+    text: &'s str,
+    defines: &'s Defines,
+    references: Option<&'s mut Vec<Reference>>,
+    model: Model,
+    scopes: Scopes<'s>,
+    /// The names that `-D` can set.
+    definable: Vec<&'s str>,
+    /// How deeply each composite type nests, through type names too.
+    type_depths: FxHashMap<TypeId, usize>,
+    /// The position and the declaration of each field of each record.
+    fields: FxHashMap<(TypeId, &'s str), (usize, Span)>,
+    signatures: Vec<Signature>,
+    /// The function or procedure being read.
+    function: Option<FunctionId>,
+    /// What the function or the condition being read may change.
+    writes: Writes,
+    /// The rulesets, choices and aliases around the item being read.
+    prefix: Vec<Prefix>,
+    /// Each rule's priority as written.
+    priorities: Vec<(i128, Span)>,
+    /// How many rules and properties of each kind there are so far.
+    counts: FxHashMap<&'static str, usize>,
+}
+
+impl<'s> Reader<'s> {
+    fn text(&self, span: Span) -> &'s str {
+        &self.text[span.start as usize..span.end as usize]
+    }
+
+    /// The name of the next rule or property of a kind: its string, or else its kind and position.
+    fn title(&mut self, kind: &'static str, string: Option<Span>) -> String {
+        let mut title = String::new();
+        let mut characters = string.map_or("", |span| self.text(span)).chars();
+        characters.next();
+        characters.next_back();
+        while let Some(character) = characters.next() {
+            match character {
+                '\\' if characters.as_str().starts_with(['"', '\\', '”']) => title.extend(characters.next()),
+                '\r' => {}
+                _ if character.is_control() => title.push(' '),
+                _ => title.push(character),
+            }
+        }
+        let count = self.counts.entry(kind).or_default();
+        *count += 1;
+        if title.trim().is_empty() { format!("{kind}_{count}") } else { title }
+    }
+}
+
+fn refuse<T>(span: Span, message: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::error(span, message))
+}
