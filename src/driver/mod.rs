@@ -1,3 +1,4 @@
 //! Which engine runs when. Each command takes a model and gives an [`Outcome`]; none prints.
 
 pub mod outcome;
+pub mod views;

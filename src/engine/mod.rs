@@ -1,3 +1,5 @@
 //! Engines search, and propose lemmas or traces. None uses another's internals or a reader.
 
+mod bdd;
 pub mod oracle;
+pub mod views;

@@ -5,7 +5,7 @@ use crate::evidence::{Literal, Place};
 use crate::symmetric::AtomId;
 
 /// What a place holds in a view.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Seen {
     Atom(AtomId),
     /// One of the view's processes.
