@@ -8,12 +8,14 @@ mod constant;
 mod expr;
 mod interpret;
 mod names;
+mod process;
 mod property;
 mod types;
 
 pub use constant::{apply_binary, apply_unary};
 pub use expr::{Binary, Binder, Block, Domain, Expr, ExprKind, Quantifier, Stmt, StmtKind, Unary};
 pub use interpret::{Fault, Firing, Interpreter};
+pub use process::{Move, Process, Processes, Step};
 pub use property::{Ltl, Predicate, Property, PropertyKind};
 pub use types::{Bound, Field, Type, TypeId, TypeKind};
 
@@ -185,6 +187,7 @@ pub struct Model {
     pub process_type: Option<TypeId>,
     /// Places that the model marks as relevant to abstraction, as in `cache.state`.
     pub relevant: Vec<String>,
+    pub processes: Processes,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -206,6 +209,7 @@ impl Model {
             valid_end: None,
             process_type: None,
             relevant: Vec::new(),
+            processes: Processes::default(),
             warnings: Vec::new(),
         }
     }

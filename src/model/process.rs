@@ -1,0 +1,51 @@
+//! How a model's rules divide among sequential processes, where its language has them.
+//!
+//! This only describes the rules: their guards and bodies alone say what the model means.
+
+use super::{GlobalId, Value};
+
+/// One instance of a Promela `proctype`.
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub name: String,
+    /// Its program counter, an enum. For a process that `run` starts, 0 means not started.
+    pub location: GlobalId,
+    /// Its parameters and local variables, without channels. Others may still read them.
+    pub variables: Vec<GlobalId>,
+    /// The channels that it claims with `xr`, and with `xs`. A step that breaks a claim fails an
+    /// assertion.
+    pub receives_alone: Vec<GlobalId>,
+    pub sends_alone: Vec<GlobalId>,
+    /// Whether a `provided` clause is part of its guards.
+    pub provided: bool,
+}
+
+/// One process's part in a rule. The rule's guard begins with `location == from`.
+#[derive(Clone, Debug)]
+pub struct Move {
+    /// A position in [`Processes::all`].
+    pub process: usize,
+    pub from: Value,
+    /// Every value that the body may leave in the program counter.
+    pub to: Vec<Value>,
+}
+
+/// What one rule does to the processes.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// One move; for a rendezvous, the sender's and then the receiver's.
+    pub moves: Vec<Move>,
+    /// The processes that it may start. It writes their variables only while they are not started.
+    pub starts: Vec<usize>,
+    /// The name of the channel, for a rendezvous.
+    pub rendezvous: Option<String>,
+}
+
+/// Empty for a language without processes. A rule has priority 1 inside an atomic sequence (where
+/// some rule of that process is always enabled), -1 when it needs `timeout`, and otherwise 0.
+#[derive(Clone, Debug, Default)]
+pub struct Processes {
+    pub all: Vec<Process>,
+    /// One for each of the model's rules, in their order.
+    pub steps: Vec<Step>,
+}
