@@ -1,0 +1,222 @@
+//! Divides the values of a model's types into atoms and the members of index sorts.
+
+use super::size::{Dependence, Line, constants_of};
+use super::{AtomId, Data, Domain, MAX_ATOMS, Sort, SortId};
+use crate::model::{ConstantId, GlobalId, Model, TypeId, TypeKind, Value};
+use crate::source::{Diagnostic, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::rc::Rc;
+
+/// The most processes that literals may name.
+const MAX_NAMED: Value = 8;
+
+/// What lowering assumes until the model shows otherwise; it then starts again with less.
+#[derive(Clone, Default)]
+pub(super) struct Plan {
+    /// The first so many processes are named by literals.
+    pub named: Value,
+    pub ordered: bool,
+    /// A process variable that no rule changes. By symmetry its value is one fixed atom.
+    pub home: Option<GlobalId>,
+    /// Types that keep their declared size, as their values are not only copied and compared.
+    pub fixed: FxHashSet<TypeId>,
+    /// The state variables that may be undefined.
+    pub nullable: FxHashSet<Vec<String>>,
+}
+
+pub(super) enum Failure {
+    Outside(Diagnostic),
+    Again(Box<Plan>),
+}
+
+pub(super) type Lowered<T> = Result<T, Failure>;
+
+pub(super) fn outside<T>(span: Span, construct: impl Into<String>) -> Lowered<T> {
+    Err(Failure::Outside(Diagnostic::unsupported(span, construct)))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Number(Value),
+    Member(TypeId, Value),
+    Special(u8),
+}
+
+pub(super) struct Universe<'m> {
+    model: &'m Model,
+    pub plan: Plan,
+    pub size: Option<(TypeId, ConstantId)>,
+    pub dependence: Dependence<'m>,
+    pub sorts: Vec<Sort>,
+    pub names: Vec<String>,
+    keys: Vec<Key>,
+    atoms: FxHashMap<Key, AtomId>,
+    sort_of: Vec<Option<SortId>>,
+    domains: Vec<Option<Rc<Domain>>>,
+}
+
+impl<'m> Universe<'m> {
+    pub fn new(model: &'m Model, size: Option<(TypeId, ConstantId)>, data: Data, plan: Plan) -> Self {
+        let process = size.map_or(TypeId::BOOL, |(ty, _)| ty);
+        let name = if size.is_some() { model.type_name(process) } else { "process".into() };
+        let mut this = Universe {
+            model,
+            size,
+            dependence: Dependence::new(model, size.map(|(_, constant)| constant)),
+            sorts: vec![Sort { name, ty: process, ordered: plan.ordered, named: Vec::new() }],
+            plan,
+            names: Vec::new(),
+            keys: Vec::new(),
+            atoms: FxHashMap::default(),
+            sort_of: vec![None; model.types.len()],
+            domains: vec![None; model.types.len()],
+        };
+        for (at, value) in [Some(0), Some(1), None].into_iter().enumerate() {
+            this.intern(Key::Special(at as u8), || model.value_name(TypeId::BOOL, value));
+        }
+        this.classify(data);
+        this.sorts[0].named = match this.plan.home {
+            Some(home) => vec![this.intern(Key::Special(3), || model[home].name.clone())],
+            None => (0..this.plan.named).map(|at| this.atom(process, model[process].first + at)).collect(),
+        };
+        this
+    }
+
+    fn classify(&mut self, data: Data) {
+        let model = self.model;
+        let indices = model.types.iter().filter_map(|ty| match ty.kind {
+            TypeKind::Array { index, .. } => Some(model.members(index)),
+            _ => None,
+        });
+        let indices: FxHashSet<TypeId> = indices.flatten().map(|(ty, _)| ty).collect();
+        for ty in (0..model.types.len()).map(TypeId::new) {
+            let may_be_data = match model[ty].kind {
+                TypeKind::Scalarset { ordered, .. } => !ordered && (data == Data::AnySize || self.dependence.type_varies(ty)),
+                TypeKind::Range { .. } => {
+                    data == Data::AnySize && model[ty].name.is_some() && !self.dependence.type_varies(ty) && !constants_of(model, ty).is_empty()
+                }
+                _ => false,
+            };
+            if self.is_process_type(ty) {
+                self.sort_of[ty.index()] = Some(SortId::PROCESS);
+            } else if may_be_data && !indices.contains(&ty) && !self.plan.fixed.contains(&ty) {
+                self.sort_of[ty.index()] = Some(SortId::new(self.sorts.len()));
+                self.sorts.push(Sort { name: model.type_name(ty), ty, ordered: false, named: Vec::new() });
+            }
+        }
+    }
+
+    /// The process type itself, or a range with the same bounds at every N.
+    fn is_process_type(&self, ty: TypeId) -> bool {
+        let Some((process, _)) = self.size else { return false };
+        let ranges = self.model[ty].is_numeric() && self.model[process].is_numeric();
+        ty == process || (ranges && self.model[ty].first == self.model[process].first && self.dependence.count(ty) == self.process_count())
+    }
+
+    pub fn process_count(&self) -> Option<Line> {
+        self.dependence.count(self.size?.0)
+    }
+
+    fn intern(&mut self, key: Key, name: impl FnOnce() -> String) -> AtomId {
+        *self.atoms.entry(key).or_insert_with(|| {
+            self.keys.push(key);
+            self.names.push(name());
+            AtomId::new(self.keys.len() - 1)
+        })
+    }
+
+    pub fn atom(&mut self, ty: TypeId, value: Value) -> AtomId {
+        let model = self.model;
+        let (ty, value) = model.member_of(ty, value);
+        let key = match model[ty].kind {
+            TypeKind::Bool => Key::Special(value as u8),
+            TypeKind::Integer | TypeKind::Range { .. } => Key::Number(value),
+            _ => Key::Member(ty, value),
+        };
+        self.intern(key, || model.value_name(ty, Some(value)))
+    }
+
+    /// An integer's value, or the position of any other atom that has one.
+    pub fn number(&self, atom: AtomId) -> Option<Value> {
+        match self.keys[atom.index()] {
+            Key::Number(value) | Key::Member(_, value) => Some(value),
+            Key::Special(value) => (value < 2).then_some(value.into()),
+        }
+    }
+
+    pub fn sort_of(&self, ty: TypeId) -> Option<SortId> {
+        match &self.model[ty].kind {
+            TypeKind::Union(members) => members.iter().find_map(|member| self.sort_of[member.index()]),
+            _ => self.sort_of[ty.index()],
+        }
+    }
+
+    pub fn is_numeric(&self, sort: SortId) -> bool {
+        self.model[self.sorts[sort.index()].ty].is_numeric()
+    }
+
+    /// The defined values of a scalar type.
+    pub fn domain(&mut self, ty: TypeId, span: Span) -> Lowered<Rc<Domain>> {
+        if let Some(known) = &self.domains[ty.index()] {
+            return Ok(known.clone());
+        }
+        let (model, mut domain) = (self.model, Domain::default());
+        for (member, _) in model.members(ty) {
+            let name = || model.type_name(member);
+            match self.sort_of[member.index()] {
+                Some(sort) if domain.sort.is_some() => return self.give_up(sort.max(domain.sort.unwrap_or(sort)), span, "a union of two sorts"),
+                Some(sort) => {
+                    domain.sort = Some(sort);
+                    domain.atoms.extend(&self.sorts[sort.index()].named);
+                }
+                None if member == TypeId::INTEGER => return outside(span, "an unbounded integer"),
+                None if self.dependence.type_varies(member) => {
+                    return outside(span, format!("a value of `{}`, which grows with N but is not the process type", name()));
+                }
+                None if domain.atoms.len() as u64 + model[member].count.min(u64::MAX / 2) >= MAX_ATOMS as u64 => {
+                    return outside(span, format!("a value of `{}`, which has {MAX_ATOMS} values or more", name()));
+                }
+                None => domain.atoms.extend(model[member].values().map(|value| self.atom(member, value)).collect::<Vec<_>>()),
+            }
+        }
+        Ok(self.domains[ty.index()].insert(Rc::new(domain)).clone())
+    }
+
+    pub fn again<T>(&self, change: impl FnOnce(&mut Plan)) -> Lowered<T> {
+        let mut plan = self.plan.clone();
+        change(&mut plan);
+        Err(Failure::Again(Box::new(plan)))
+    }
+
+    /// A sort's members are used in a way that tells them apart. Data can keep its size instead.
+    pub fn give_up<T>(&self, sort: SortId, span: Span, construct: &str) -> Lowered<T> {
+        match sort {
+            SortId::PROCESS => outside(span, construct),
+            _ => self.again(|plan| plan.fixed.extend([self.sorts[sort.index()].ty])),
+        }
+    }
+
+    /// Makes sure that a literal does not stand for one of the anonymous members of a sort.
+    pub fn require_named(&self, sort: SortId, value: Value, span: Span) -> Lowered<()> {
+        let position = value.saturating_sub(self.model[self.sorts[sort.index()].ty].first);
+        if sort != SortId::PROCESS || position >= MAX_NAMED {
+            self.give_up(sort, span, &format!("a literal past the first {MAX_NAMED} processes"))
+        } else if position >= self.plan.named {
+            self.again(|plan| (plan.named, plan.home) = (position + 1, None))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The types sized by a constant, and the scalarsets, that the proof does not generalise.
+    pub fn fixed_sizes(&self) -> Vec<(String, u64)> {
+        let model = self.model;
+        let sized = |ty: TypeId| match model[ty].kind {
+            TypeKind::Scalarset { .. } => true,
+            TypeKind::Range { .. } => model[ty].name.is_some() && !constants_of(model, ty).is_empty(),
+            _ => false,
+        };
+        let fixed = (0..model.types.len()).map(TypeId::new).filter(|&ty| self.sort_of[ty.index()].is_none() && sized(ty));
+        fixed.filter(|&ty| !self.dependence.type_varies(ty)).map(|ty| (model.type_name(ty), model[ty].count)).collect()
+    }
+}
