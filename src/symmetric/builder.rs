@@ -60,7 +60,8 @@ impl Builder {
     }
 
     pub fn is_formula(&self, term: TermId) -> bool {
-        term <= TermId::TRUE || !matches!(self.terms[term], Term::Atom(_) | Term::Bound(_) | Term::Read(..) | Term::If(..))
+        term <= TermId::TRUE
+            || !matches!(self.terms[term], Term::Atom(_) | Term::Bound(_) | Term::Read(..) | Term::If(..))
     }
 
     /// The terms that a tree of conditionals picks among.
@@ -150,10 +151,14 @@ impl Builder {
             Term::Not(inner) => return self.ite(inner, b, a),
             _ => {}
         }
-        if let Term::If(inner, then, _) = self.terms[a] && inner == condition {
+        if let Term::If(inner, then, _) = self.terms[a]
+            && inner == condition
+        {
             a = then;
         }
-        if let Term::If(inner, _, otherwise) = self.terms[b] && inner == condition {
+        if let Term::If(inner, _, otherwise) = self.terms[b]
+            && inner == condition
+        {
             b = otherwise;
         }
         if a == b {
@@ -180,7 +185,10 @@ impl Builder {
         if let Some(&known) = self.equalities.get(&key) {
             return known;
         }
-        let result = self.split_equal(a, b).or_else(|| self.split_equal(b, a)).unwrap_or_else(|| self.equal_leaves(key.0, key.1));
+        let result = self
+            .split_equal(a, b)
+            .or_else(|| self.split_equal(b, a))
+            .unwrap_or_else(|| self.equal_leaves(key.0, key.1));
         self.equalities.insert(key, result);
         result
     }
@@ -208,7 +216,9 @@ impl Builder {
                 }
                 _ => self.terms.intern(Term::Equal(b, a)),
             },
-            (_, Some(x), Some(y)) if (x.sort.is_some() && x.sort == y.sort) || x.atoms.iter().any(|atom| y.atoms.contains(atom)) => {
+            (_, Some(x), Some(y))
+                if (x.sort.is_some() && x.sort == y.sort) || x.atoms.iter().any(|atom| y.atoms.contains(atom)) =>
+            {
                 self.terms.intern(Term::Equal(a, b))
             }
             _ => TermId::FALSE,

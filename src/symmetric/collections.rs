@@ -52,7 +52,9 @@ impl Run<'_> {
 
     pub fn insert(&mut self, collection: &Expr, value: &Expr, span: Span) -> Lowered<()> {
         let model = self.model;
-        let (TypeKind::Multiset { capacity, element } | TypeKind::Queue { capacity, element }) = &model[collection.ty].kind else {
+        let (TypeKind::Multiset { capacity, element } | TypeKind::Queue { capacity, element }) =
+            &model[collection.ty].kind
+        else {
             unreachable!("only multisets and queues take insertions")
         };
         let (value, location) = (self.value_as(value, *element)?, self.locate(collection)?);
@@ -83,7 +85,8 @@ impl Run<'_> {
             return self.save(&location.then(Access::Process(element)), &Sym::Scalar(TermId::FALSE), span);
         };
         let position = self.queue_position(&location, index)?;
-        let (Sym::Parts(old), Sym::Parts(blank)) = (self.load(&location), self.blank(collection.ty, false, span)?) else {
+        let (Sym::Parts(old), Sym::Parts(blank)) = (self.load(&location), self.blank(collection.ty, false, span)?)
+        else {
             unreachable!("a queue has parts")
         };
         let mut parts = old.to_vec();

@@ -68,7 +68,10 @@ impl Run<'_> {
             ExprKind::Literal(value) => self.literal(expr.ty, *value, span)?,
             ExprKind::Undefined => return self.blank(expr.ty, false, span),
             ExprKind::Constant(id) if self.universe.dependence.varies(expr) => {
-                return outside(span, format!("`{}`, which depends on the number of processes, used as a value", model[*id].name));
+                return outside(
+                    span,
+                    format!("`{}`, which depends on the number of processes, used as a value", model[*id].name),
+                );
             }
             ExprKind::Constant(id) => self.literal(expr.ty, model[*id].value, span)?,
             ExprKind::Global(_) | ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) => {

@@ -24,7 +24,9 @@ impl Run<'_> {
         for (goal, span) in draft.goals {
             let optional = !matches!(goal.claim, Claim::Property(_) | Claim::Fragment(_));
             let cases = match &self.build.terms[goal.step.guard] {
-                Term::Not(inner) if let Term::And(parts) = self.build.terms[*inner].clone() => parts.iter().map(|&part| self.build.not(part)).collect(),
+                Term::Not(inner) if let Term::And(parts) = self.build.terms[*inner].clone() => {
+                    parts.iter().map(|&part| self.build.not(part)).collect()
+                }
                 Term::Or(parts) => parts.to_vec(),
                 _ => vec![goal.step.guard],
             };
@@ -48,7 +50,8 @@ impl Run<'_> {
             }
         }
         let (terms, variables) = (copy.terms, copy.variables);
-        let (goals, optional) = goals.into_iter().partition(|goal| matches!(goal.claim, Claim::Property(_) | Claim::Fragment(_)));
+        let (goals, optional) =
+            goals.into_iter().partition(|goal| matches!(goal.claim, Claim::Property(_) | Claim::Fragment(_)));
         self.approximations.dedup();
         System {
             terms,
@@ -70,8 +73,12 @@ impl Run<'_> {
     fn relevant(&self, draft: &Draft) -> Vec<bool> {
         let steps = draft.starts.iter().chain(&draft.rules).map(|(step, _)| step);
         let mut sources = vec![Vec::new(); self.build.variables.len()];
-        steps.clone().flat_map(|step| &step.updates).for_each(|update| sources[update.variable.index()].push(update.value));
-        let mut open: Vec<_> = steps.chain(draft.goals.iter().map(|(goal, _)| &goal.step)).map(|step| step.guard).collect();
+        steps
+            .clone()
+            .flat_map(|step| &step.updates)
+            .for_each(|update| sources[update.variable.index()].push(update.value));
+        let mut open: Vec<_> =
+            steps.chain(draft.goals.iter().map(|(goal, _)| &goal.step)).map(|step| step.guard).collect();
         let (mut relevant, mut seen) = (vec![false; sources.len()], FxHashSet::default());
         while let Some(term) = open.pop() {
             self.build.walk(term, &mut seen, &mut |inner| match inner {
@@ -91,17 +98,22 @@ impl Run<'_> {
         let mut open: Vec<_> = step.updates.iter().map(|update| update.value).chain([step.guard]).collect();
         while let Some(term) = open.pop() {
             for bound in self.build.terms.free(term).to_vec() {
-                if let Some(&(known, span)) = self.picks.get(&bound) && step.parameters.iter().all(|parameter| parameter.bound != bound) {
-                    let (name, domain) = (format!("pick_{}", step.parameters.len() + 1), self.build.bounds[bound.index()].clone());
+                if let Some(&(known, span)) = self.picks.get(&bound)
+                    && step.parameters.iter().all(|parameter| parameter.bound != bound)
+                {
+                    let (name, domain) =
+                        (format!("pick_{}", step.parameters.len() + 1), self.build.bounds[bound.index()].clone());
                     step.parameters.push(Parameter { name, bound, domain });
                     step.guard = self.build.and([step.guard, known]);
-                    self.approximations.push(Diagnostic::unsupported(span, "a loop whose result depends on the order of processes"));
+                    self.approximations
+                        .push(Diagnostic::unsupported(span, "a loop whose result depends on the order of processes"));
                     open.push(known);
                 }
             }
         }
         if name_processes(&mut self.build, &mut step) && matters {
-            let construct = format!("a quantifier or pointer in `{}` that names one more process for each process", step.name);
+            let construct =
+                format!("a quantifier or pointer in `{}` that names one more process for each process", step.name);
             self.approximations.push(Diagnostic::unsupported(span, construct));
         }
         step
@@ -145,9 +157,13 @@ impl<'a> Copy<'a> {
             leaf @ (Term::Atom(_) | Term::Bound(_)) => leaf.clone(),
             // The value at an index that is no member does not matter, so any will do.
             Term::Read(variable, indices) if indices.iter().any(|&index| self.from.values(index).sort.is_none()) => {
-                Term::Atom(self.from.variables[variable.index()].domain.atoms.first().copied().unwrap_or(AtomId::UNDEFINED))
+                Term::Atom(
+                    self.from.variables[variable.index()].domain.atoms.first().copied().unwrap_or(AtomId::UNDEFINED),
+                )
             }
-            Term::Read(variable, indices) => Term::Read(self.variable(*variable), indices.iter().map(|&index| self.term(index)).collect()),
+            Term::Read(variable, indices) => {
+                Term::Read(self.variable(*variable), indices.iter().map(|&index| self.term(index)).collect())
+            }
             Term::If(a, b, c) => Term::If(self.term(*a), self.term(*b), self.term(*c)),
             Term::Equal(a, b) => {
                 let (a, b) = (self.term(*a), self.term(*b));

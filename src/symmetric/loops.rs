@@ -57,7 +57,12 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn in_parallel(&mut self, process: BoundId, span: Span, iteration: &dyn Fn(&mut Self) -> Lowered<()>) -> Lowered<()> {
+    fn in_parallel(
+        &mut self,
+        process: BoundId,
+        span: Span,
+        iteration: &dyn Fn(&mut Self) -> Lowered<()>,
+    ) -> Lowered<()> {
         let (before, hazards, assumed) = (self.store.clone(), self.hazards.len(), self.assumed.len());
         let frame = *self.frames.last().expect("every body has a frame");
         let mut changed = BTreeMap::<Position, Changed>::new();
@@ -73,14 +78,20 @@ impl Run<'_> {
             self.open.pop();
             changed.values_mut().for_each(|scalar| scalar.new = scalar.placeholder);
             let mut differences = Vec::new();
-            for (at, ((old, ty), (new, _))) in start.iter().zip(self.store.clone()).enumerate().filter(|(at, _)| *at != frame.returned) {
+            for (at, ((old, ty), (new, _))) in
+                start.iter().zip(self.store.clone()).enumerate().filter(|(at, _)| *at != frame.returned)
+            {
                 self.differences(old, &new, Some(*ty), (&mut vec![at], &mut Vec::new()), span, &mut differences)?;
             }
             let mut settled = true;
             for (position, mut scalar) in differences {
-                let undefined = [scalar.old, scalar.new].iter().any(|&term| self.build.values(term).atoms.contains(&AtomId::UNDEFINED));
+                let undefined = [scalar.old, scalar.new]
+                    .iter()
+                    .any(|&term| self.build.values(term).atoms.contains(&AtomId::UNDEFINED));
                 match changed.get_mut(&position) {
-                    Some(known) if !undefined || known.domain.atoms.contains(&AtomId::UNDEFINED) => known.new = scalar.new,
+                    Some(known) if !undefined || known.domain.atoms.contains(&AtomId::UNDEFINED) => {
+                        known.new = scalar.new
+                    }
                     known => {
                         scalar.old = known.map_or(scalar.old, |known| known.old);
                         scalar.domain.atoms.extend(undefined.then_some(AtomId::UNDEFINED));
@@ -110,7 +121,14 @@ impl Run<'_> {
     }
 
     /// Puts old values for the placeholders in what the loop risks and assumes.
-    fn rebind(&mut self, hazards: usize, assumed: usize, changed: &BTreeMap<Position, Changed>, process: BoundId, span: Span) -> Lowered<()> {
+    fn rebind(
+        &mut self,
+        hazards: usize,
+        assumed: usize,
+        changed: &BTreeMap<Position, Changed>,
+        process: BoundId,
+        span: Span,
+    ) -> Lowered<()> {
         for at in hazards..self.hazards.len() {
             let condition = self.with_old_values(self.hazards[at].condition, changed, process, span)?;
             self.hazards[at].condition = self.build.exists(process, condition);
@@ -123,14 +141,23 @@ impl Run<'_> {
     }
 
     fn with_placeholder(&mut self, scalar: Changed) -> Changed {
-        let variable = Variable { name: Vec::new(), indices: Default::default(), domain: scalar.domain.clone(), is_input: true };
+        let variable =
+            Variable { name: Vec::new(), indices: Default::default(), domain: scalar.domain.clone(), is_input: true };
         let variable = self.build.new_variable(variable);
         let indices: Vec<_> = scalar.indices.iter().map(|&index| self.build.bound(index)).collect();
         Changed { variable, placeholder: self.build.read(variable, &indices), ..scalar }
     }
 
     /// Lists the scalars that differ. `ty` is `None` for the length of a queue.
-    fn differences(&mut self, old: &Sym, new: &Sym, ty: Option<TypeId>, (position, indices): (&mut Position, &mut Vec<BoundId>), span: Span, found: &mut Vec<(Position, Changed)>) -> Lowered<()> {
+    fn differences(
+        &mut self,
+        old: &Sym,
+        new: &Sym,
+        ty: Option<TypeId>,
+        (position, indices): (&mut Position, &mut Vec<BoundId>),
+        span: Span,
+        found: &mut Vec<(Position, Changed)>,
+    ) -> Lowered<()> {
         let kind = ty.map(|ty| &self.model[ty].kind);
         match (old, new) {
             _ if old == new => {}
@@ -139,7 +166,15 @@ impl Run<'_> {
                     Some(ty) => (*self.universe.domain(ty, span)?).clone(),
                     None => Domain { atoms: self.queue_lengths(super::MAX_ATOMS as i128), sort: None },
                 };
-                let scalar = Changed { indices: indices.clone(), domain, old, variable: VariableId(0), placeholder: old, new, owner: None };
+                let scalar = Changed {
+                    indices: indices.clone(),
+                    domain,
+                    old,
+                    variable: VariableId(0),
+                    placeholder: old,
+                    new,
+                    owner: None,
+                };
                 found.push((position.clone(), scalar));
             }
             (Sym::Parts(old), Sym::Parts(new)) => {
@@ -187,15 +222,24 @@ impl Run<'_> {
         scalar.owner = scalar.indices.iter().position(|&index| {
             let index = self.build.bound(index);
             let is_own = self.build.equal(index, process);
-            matches!(self.build.terms[is_own], Term::Equal(..)) && self.replaced(scalar.new, is_own, TermId::FALSE) == scalar.placeholder
+            matches!(self.build.terms[is_own], Term::Equal(..))
+                && self.replaced(scalar.new, is_own, TermId::FALSE) == scalar.placeholder
         });
     }
 
     /// Replaces placeholders by the values before the loop, which is right only for what `process` owns.
-    fn with_old_values(&mut self, term: TermId, changed: &BTreeMap<Position, Changed>, process: BoundId, span: Span) -> Lowered<TermId> {
+    fn with_old_values(
+        &mut self,
+        term: TermId,
+        changed: &BTreeMap<Position, Changed>,
+        process: BoundId,
+        span: Span,
+    ) -> Lowered<TermId> {
         let mut reads = Vec::new();
         self.build.walk(term, &mut FxHashSet::default(), &mut |inner| {
-            if let Term::Read(variable, indices) = inner && let Some(scalar) = changed.values().find(|scalar| scalar.variable == *variable) {
+            if let Term::Read(variable, indices) = inner
+                && let Some(scalar) = changed.values().find(|scalar| scalar.variable == *variable)
+            {
                 reads.push((scalar, indices.clone()));
             }
         });
@@ -205,7 +249,8 @@ impl Run<'_> {
         }
         // Substituting through fresh variables keeps two indices from capturing each other.
         let mut old = scalar.old;
-        let fresh: Vec<_> = scalar.indices.iter().map(|index| self.build.new_bound(self.build.bounds[index.index()].clone())).collect();
+        let fresh: Vec<_> =
+            scalar.indices.iter().map(|index| self.build.new_bound(self.build.bounds[index.index()].clone())).collect();
         for (&index, &fresh) in scalar.indices.iter().zip(&fresh) {
             let fresh = self.build.bound(fresh);
             old = self.build.substitute(old, index, fresh);
@@ -232,7 +277,14 @@ impl Run<'_> {
         }
     }
 
-    fn final_value(&mut self, scalar: &Changed, changed: &BTreeMap<Position, Changed>, process: BoundId, picks: &mut FxHashMap<TermId, TermId>, span: Span) -> Lowered<TermId> {
+    fn final_value(
+        &mut self,
+        scalar: &Changed,
+        changed: &BTreeMap<Position, Changed>,
+        process: BoundId,
+        picks: &mut FxHashMap<TermId, TermId>,
+        span: Span,
+    ) -> Lowered<TermId> {
         let (own, domain) = (self.build.bound(process), self.build.bounds[process.index()].clone());
         if let Some(owner) = scalar.owner {
             let index = self.build.bound(scalar.indices[owner]);
@@ -262,7 +314,8 @@ impl Run<'_> {
             if !scalar.indices.is_empty() {
                 return outside(span, "a loop over processes whose effect on an array depends on their order");
             }
-            self.approximations.push(Diagnostic::unsupported(span, "a nested loop whose result depends on the order of processes"));
+            self.approximations
+                .push(Diagnostic::unsupported(span, "a nested loop whose result depends on the order of processes"));
             return self.input(&scalar.domain, span);
         }
         let pick = *picks.entry(when).or_insert_with(|| self.pick(process, when, span));

@@ -6,9 +6,15 @@ use super::quantify::Range;
 use super::run::Run;
 use super::universe::{Failure, Lowered, Plan, Universe, outside};
 use super::value::Sym;
-use super::{AtomId, BoundId, Claim, Domain, Goal, Parameter, SortId, Step, System, Term, TermId, Update, Variable, VariableId, infer_size};
+use super::{
+    AtomId, BoundId, Claim, Domain, Goal, Parameter, SortId, Step, System, Term, TermId, Update, Variable, VariableId,
+    infer_size,
+};
 use crate::budget::Budget;
-use crate::model::{self, Binary, Expr, ExprKind, GlobalId, Model, Predicate, Prefix, PropertyId, PropertyKind, Quantifier, Rule, StmtKind, TypeId, TypeKind};
+use crate::model::{
+    self, Binary, Expr, ExprKind, GlobalId, Model, Predicate, Prefix, PropertyId, PropertyKind, Quantifier, Rule,
+    StmtKind, TypeId, TypeKind,
+};
 use crate::source::{Diagnostic, Span};
 
 /// The most steps that rules expand to, one for each value of their finite parameters.
@@ -27,7 +33,8 @@ pub enum Data {
 pub fn lower(model: &Model, properties: &[PropertyId], data: Data, budget: &Budget) -> Result<System, Diagnostic> {
     let size = infer_size(model)?;
     let ordered = size.is_some_and(|(ty, _)| matches!(model[ty].kind, TypeKind::Scalarset { ordered: true, .. }));
-    let mut plan = Plan { ordered, home: size.and_then(|(ty, _)| home(model, ty)).filter(|_| !ordered), ..Plan::default() };
+    let mut plan =
+        Plan { ordered, home: size.and_then(|(ty, _)| home(model, ty)).filter(|_| !ordered), ..Plan::default() };
     loop {
         let mut build = Builder::new();
         let mut lowering = Lowering {
@@ -71,7 +78,9 @@ fn home(model: &Model, process: TypeId) -> Option<GlobalId> {
     let bodies = model.rules.iter().map(|rule| &rule.body).chain(model.functions.iter().map(|function| &function.body));
     for statement in bodies.flatten() {
         statement.walk(&mut |inner| {
-            if let StmtKind::Assign(place, _) | StmtKind::Choose(place) | StmtKind::Clear(place) = &inner.kind && let ExprKind::Global(id) = place.kind {
+            if let StmtKind::Assign(place, _) | StmtKind::Choose(place) | StmtKind::Clear(place) = &inner.kind
+                && let ExprKind::Global(id) = place.kind
+            {
                 assigned[id.index()] = true;
             }
         });
@@ -86,7 +95,9 @@ fn premise(condition: &Expr) -> Option<Expr> {
             let kind = ExprKind::Quantified(Quantifier::Exists, binder.clone(), Box::new(premise(body)?));
             Some(Expr::new(kind, TypeId::BOOL, condition.span))
         }
-        ExprKind::Binary(Binary::Implies, a, b) => Some(premise(b).into_iter().fold((**a).clone(), |a, b| Expr::binary(Binary::And, a, b))),
+        ExprKind::Binary(Binary::Implies, a, b) => {
+            Some(premise(b).into_iter().fold((**a).clone(), |a, b| Expr::binary(Binary::And, a, b)))
+        }
         ExprKind::Binary(Binary::And, a, b) => Some(Expr::binary(Binary::Or, premise(a)?, premise(b)?)),
         _ => None,
     }
@@ -123,16 +134,27 @@ impl<'m> Lowering<'m> {
             {
                 let (mut step, scalars) = (like.clone(), scalars.clone());
                 step.guard = goal.step.guard;
-                let own = goal.step.parameters.iter().filter(|own| like.parameters.iter().all(|other| other.bound != own.bound));
+                let own = goal
+                    .step
+                    .parameters
+                    .iter()
+                    .filter(|own| like.parameters.iter().all(|other| other.bound != own.bound));
                 step.parameters.extend(own.cloned());
                 starts.push((step, scalars, *span));
             }
         }
         self.declare_state(&starts)?;
-        self.run.existence = flags.iter().map(|&(atom, _, state)| (atom, self.run.build.read(state, &[]))).collect();
+        for (at, &(_, _, state)) in flags.iter().enumerate() {
+            let flag = self.run.build.read(state, &[]);
+            self.run.existence[at].1 = self.run.build.equal(flag, TermId::TRUE);
+        }
         for (mut step, scalars, span) in starts {
             let variables = self.scalars.iter().flatten();
-            step.updates.extend(variables.zip(scalars).map(|(&variable, (indices, value))| Update { variable, indices: indices.into(), value }));
+            step.updates.extend(variables.zip(scalars).map(|(&variable, (indices, value))| Update {
+                variable,
+                indices: indices.into(),
+                value,
+            }));
             self.draft.starts.push((step, span));
         }
         self.assumptions()?;
@@ -154,14 +176,24 @@ impl<'m> Lowering<'m> {
                 let domain = Domain { atoms: vec![AtomId::FALSE, AtomId::TRUE], sort: None };
                 let name = vec![format!("({}{} >= {least})", run.model[size].name, " ".repeat(flags.len()))];
                 let state = Variable { name, indices: Default::default(), domain, is_input: false };
-                let input = run.build.new_variable(Variable { name: vec![format!("size {at}")], is_input: true, ..state.clone() });
+                let input = run.build.new_variable(Variable {
+                    name: vec![format!("size {at}")],
+                    is_input: true,
+                    ..state.clone()
+                });
                 flags.push((atom, run.build.read(input, &[]), run.build.new_variable(state)));
             }
         }
         flags
     }
 
-    fn start(&mut self, origin: usize, start: &Rule, flags: &[(AtomId, TermId, VariableId)], starts: &mut Vec<(Step, Vec<(Vec<BoundId>, TermId)>, Span)>) -> Lowered<()> {
+    fn start(
+        &mut self,
+        origin: usize,
+        start: &Rule,
+        flags: &[(AtomId, TermId, VariableId)],
+        starts: &mut Vec<(Step, Vec<(Vec<BoundId>, TermId)>, Span)>,
+    ) -> Lowered<()> {
         let (model, run) = (self.run.model, &mut self.run);
         run.existence = flags.iter().map(|&(atom, input, _)| (atom, run.build.equal(input, TermId::TRUE))).collect();
         run.store.clear();
@@ -194,9 +226,15 @@ impl<'m> Lowering<'m> {
                 run.assumed.push(run.build.is(value, run.universe.sorts[0].named[0]));
             }
             step.guard = run.build.and(run.assumed.iter().copied());
-            step.updates = flags.iter().map(|&(_, value, variable)| Update { variable, indices: Default::default(), value }).collect();
+            step.updates = flags
+                .iter()
+                .map(|&(_, value, variable)| Update { variable, indices: Default::default(), value })
+                .collect();
             let mut scalars = Vec::new();
-            for at in (0..model.globals.len()).filter(|&at| Some(GlobalId::new(at)) != run.universe.plan.home).collect::<Vec<_>>() {
+            for at in (0..model.globals.len())
+                .filter(|&at| Some(GlobalId::new(at)) != run.universe.plan.home)
+                .collect::<Vec<_>>()
+            {
                 run.disassemble(&run.store[at].0.clone(), &[], &mut scalars);
             }
             starts.push((step, scalars, start.span));
@@ -211,17 +249,29 @@ impl<'m> Lowering<'m> {
             let value = if self.run.universe.plan.home == Some(GlobalId::new(at)) {
                 Sym::Scalar(self.run.build.atom(self.run.universe.sorts[0].named[0]))
             } else {
-                self.run.assemble(global.ty, vec![global.name.clone()], &[], global.span, &mut |run, name, mut domain, indices| {
-                    run.check_size(global.span)?;
-                    let starts_undefined = starts.iter().any(|(_, scalars, _)| run.build.values(scalars[count].1).atoms.contains(&AtomId::UNDEFINED));
-                    domain.atoms.extend((starts_undefined || run.universe.plan.nullable.contains(&name)).then_some(AtomId::UNDEFINED));
-                    count += 1;
-                    let sorts = indices.iter().map(|_| SortId::PROCESS).collect();
-                    let variable = run.build.new_variable(Variable { name, indices: sorts, domain, is_input: false });
-                    scalars.push(variable);
-                    let indices: Vec<_> = indices.iter().map(|&index| run.build.bound(index)).collect();
-                    Ok(run.build.read(variable, &indices))
-                })?
+                self.run.assemble(
+                    global.ty,
+                    vec![global.name.clone()],
+                    &[],
+                    global.span,
+                    &mut |run, name, mut domain, indices| {
+                        run.check_size(global.span)?;
+                        let starts_undefined = starts.iter().any(|(_, scalars, _)| {
+                            run.build.values(scalars[count].1).atoms.contains(&AtomId::UNDEFINED)
+                        });
+                        domain.atoms.extend(
+                            (starts_undefined || run.universe.plan.nullable.contains(&name))
+                                .then_some(AtomId::UNDEFINED),
+                        );
+                        count += 1;
+                        let sorts = indices.iter().map(|_| SortId::PROCESS).collect();
+                        let variable =
+                            run.build.new_variable(Variable { name, indices: sorts, domain, is_input: false });
+                        scalars.push(variable);
+                        let indices: Vec<_> = indices.iter().map(|&index| run.build.bound(index)).collect();
+                        Ok(run.build.read(variable, &indices))
+                    },
+                )?
             };
             self.state.push((value, global.ty));
             self.scalars.push(scalars);
@@ -231,7 +281,14 @@ impl<'m> Lowering<'m> {
 
     /// Runs `each` on every instance of a prefix. A process becomes a parameter, data an input,
     /// and each value of any other type an instance of its own.
-    fn instances(&mut self, prefix: &[Prefix], mut step: Step, claim: Option<&Claim>, span: Span, each: &mut Instance<'_, 'm>) -> Lowered<()> {
+    fn instances(
+        &mut self,
+        prefix: &[Prefix],
+        mut step: Step,
+        claim: Option<&Claim>,
+        span: Span,
+        each: &mut Instance<'_, 'm>,
+    ) -> Lowered<()> {
         let run = &mut self.run;
         let Some((first, rest)) = prefix.split_first() else { return each(self, step) };
         run.check_size(span)?;
@@ -239,7 +296,9 @@ impl<'m> Lowering<'m> {
             Prefix::Alias(local, expr) => run.alias(*local, expr)?,
             Prefix::Parameter(binder) => {
                 let local = &run.model[binder.local];
-                if matches!(binder.domain, model::Domain::Type) && run.universe.sort_of(local.ty) > Some(SortId::PROCESS) {
+                if matches!(binder.domain, model::Domain::Type)
+                    && run.universe.sort_of(local.ty) > Some(SortId::PROCESS)
+                {
                     let value = run.choose(local.ty, local.span)?;
                     run.bind(binder.local, Sym::Scalar(value));
                     return self.instances(rest, step, claim, span, each);
@@ -251,7 +310,11 @@ impl<'m> Lowering<'m> {
                         let run = &mut self.run;
                         run.bind(binder.local, value);
                         run.assume(taken);
-                        step.parameters.push(Parameter { name: local.name.clone(), bound, domain: run.build.bounds[bound.index()].clone() });
+                        step.parameters.push(Parameter {
+                            name: local.name.clone(),
+                            bound,
+                            domain: run.build.bounds[bound.index()].clone(),
+                        });
                     }
                     Range::Listed(values) => {
                         self.record_hazards(&step, claim, span);
@@ -260,8 +323,11 @@ impl<'m> Lowering<'m> {
                             let (run, mut step) = (&mut self.run, step.clone());
                             if self.draft.rules.len() + self.draft.goals.len() > MAX_STEPS {
                                 return outside(span, format!("rules that expand to more than {MAX_STEPS} instances"));
-                            } else if let Sym::Scalar(term) = value && let Term::Atom(atom) = run.build.terms[term] {
-                                step.name = format!("{} {}={}", step.name, local.name, run.universe.names[atom.index()]);
+                            } else if let Sym::Scalar(term) = value
+                                && let Term::Atom(atom) = run.build.terms[term]
+                            {
+                                step.name =
+                                    format!("{} {}={}", step.name, local.name, run.universe.names[atom.index()]);
                             }
                             (run.store, run.assumed) = (store.clone(), assumed.clone());
                             run.bind(binder.local, value);
@@ -386,13 +452,16 @@ impl<'m> Lowering<'m> {
     /// A goal for each instance of a predicate, where its condition has the given truth value.
     fn predicate(&mut self, name: (&str, usize), predicate: &Predicate, claim: Claim, truth: bool) -> Lowered<()> {
         let (span, goals) = (predicate.condition.span, self.draft.goals.len());
-        let blamed = (!matches!(claim, Claim::Property(_))).then_some(&claim);
+        let blamed = (!matches!(claim, Claim::Property(id) if self.properties.contains(&id))).then_some(&claim);
         self.enter_state();
         let result = self.instances(&predicate.prefix, step(name.0, name.1), blamed, span, &mut |this, mut step| {
             let holds = this.run.formula(&predicate.condition)?;
             let stopped = this.record_hazards(&step, blamed, span);
             let build = &mut this.run.build;
-            let reached = [if truth { holds } else { build.not(holds) }, if blamed.is_none() { build.not(stopped) } else { TermId::TRUE }];
+            let reached = [
+                if truth { holds } else { build.not(holds) },
+                if blamed.is_none() { build.not(stopped) } else { TermId::TRUE },
+            ];
             step.guard = build.and(this.run.assumed.iter().copied().chain(reached));
             this.draft.goals.push((Goal { claim: claim.clone(), step }, span));
             Ok(())
@@ -412,13 +481,18 @@ impl<'m> Lowering<'m> {
     fn claims(&mut self) -> Lowered<()> {
         let model = self.run.model;
         for id in model.property_ids() {
-            let (PropertyKind::Invariant(predicate), name) = (&model[id].kind, (&*model[id].name, id.index())) else { continue };
-            if !self.properties.contains(&id) {
+            let (PropertyKind::Invariant(predicate), name) = (&model[id].kind, (&*model[id].name, id.index())) else {
                 continue;
-            }
+            };
+            // Invariants that were not asked for keep their variables, which saved lemmas may name.
             self.predicate(name, predicate, Claim::Property(id), false)?;
-            if let Some(condition) = premise(&predicate.condition) {
-                self.predicate(name, &Predicate { prefix: predicate.prefix.clone(), condition }, Claim::NeverApplies(id), true)?;
+            if let Some(condition) = premise(&predicate.condition).filter(|_| self.properties.contains(&id)) {
+                self.predicate(
+                    name,
+                    &Predicate { prefix: predicate.prefix.clone(), condition },
+                    Claim::NeverApplies(id),
+                    true,
+                )?;
             }
         }
         for (origin, hint) in model.hints.iter().enumerate() {

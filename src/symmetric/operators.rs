@@ -24,7 +24,10 @@ impl Run<'_> {
 
     fn by_cases(&mut self, cases: Vec<(Value, TermId)>, span: Span) -> Lowered<TermId> {
         let mut grouped = BTreeMap::<Value, Vec<TermId>>::new();
-        cases.into_iter().filter(|(_, when)| *when != TermId::FALSE).for_each(|(value, when)| grouped.entry(value).or_default().push(when));
+        cases
+            .into_iter()
+            .filter(|(_, when)| *when != TermId::FALSE)
+            .for_each(|(value, when)| grouped.entry(value).or_default().push(when));
         if grouped.len() > 4 * MAX_ATOMS {
             return outside(span, "arithmetic with this many possible results");
         }
@@ -73,7 +76,8 @@ impl Run<'_> {
             self.same(&x, &y)
         } else if matches!(op, Binary::Equal | Binary::NotEqual) {
             let nullable = left.is_nullable() || right.is_nullable();
-            let (x, y) = if nullable { (self.scalar(a)?, self.scalar(b)?) } else { (self.defined(a)?, self.defined(b)?) };
+            let (x, y) =
+                if nullable { (self.scalar(a)?, self.scalar(b)?) } else { (self.defined(a)?, self.defined(b)?) };
             self.require_comparable(x, y, span)?;
             self.build.equal(x, y)
         } else {
@@ -84,7 +88,11 @@ impl Run<'_> {
                 _ => return self.arithmetic(op, x, y, span),
             }
         };
-        Ok(if matches!(op, Binary::NotEqual | Binary::GreaterEqual | Binary::LessEqual) { self.build.not(holds) } else { holds })
+        Ok(if matches!(op, Binary::NotEqual | Binary::GreaterEqual | Binary::LessEqual) {
+            self.build.not(holds)
+        } else {
+            holds
+        })
     }
 
     fn same(&mut self, a: &Sym, b: &Sym) -> TermId {
@@ -117,7 +125,11 @@ impl Run<'_> {
         if let Some(other) = values.sort.filter(|&other| other != sort) {
             return self.universe.give_up(sort.max(other), span, "a process used as data");
         }
-        values.atoms.iter().filter_map(|&atom| self.universe.number(atom)).try_for_each(|value| self.universe.require_named(sort, value, span))
+        values
+            .atoms
+            .iter()
+            .filter_map(|&atom| self.universe.number(atom))
+            .try_for_each(|value| self.universe.require_named(sort, value, span))
     }
 
     /// Named processes are the first ones, so they come before every member.
@@ -127,7 +139,10 @@ impl Run<'_> {
         if let Some(data) = sorts.into_iter().flatten().find(|&sort| sort != SortId::PROCESS) {
             return self.universe.give_up(data, span, "order on data");
         }
-        let homes = [a, b].iter().flat_map(|&term| self.build.values(term).atoms).any(|atom| self.universe.sorts[0].named.contains(&atom));
+        let homes = [a, b]
+            .iter()
+            .flat_map(|&term| self.build.values(term).atoms)
+            .any(|atom| self.universe.sorts[0].named.contains(&atom));
         if (homes || sorts != [None; 2]) && self.universe.plan.home.is_some() {
             return self.universe.again(|plan| plan.home = None);
         } else if sorts == [Some(SortId::PROCESS); 2] && !self.universe.plan.ordered {
@@ -139,7 +154,11 @@ impl Run<'_> {
             parts.push(self.build.and([when_x, greater]));
         }
         let (a_member, b_member) = (self.build.is_process(a), self.build.is_process(b));
-        let before = if a_member == TermId::FALSE || b_member == TermId::FALSE { TermId::FALSE } else { self.build.before(a, b) };
+        let before = if a_member == TermId::FALSE || b_member == TermId::FALSE {
+            TermId::FALSE
+        } else {
+            self.build.before(a, b)
+        };
         let among_members = self.build.implies(a_member, before);
         parts.push(self.build.and([b_member, among_members]));
         Ok(self.build.or(parts))

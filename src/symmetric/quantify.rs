@@ -33,7 +33,9 @@ impl Run<'_> {
         };
         let domain = self.universe.domain(ty, span)?;
         match domain.sort {
-            None => Ok(Range::Listed(domain.atoms.iter().map(|&atom| (Sym::Scalar(self.build.atom(atom)), TermId::TRUE)).collect())),
+            None => Ok(Range::Listed(
+                domain.atoms.iter().map(|&atom| (Sym::Scalar(self.build.atom(atom)), TermId::TRUE)).collect(),
+            )),
             Some(SortId::PROCESS) => {
                 let (bound, value, exists) = self.any_process((*domain).clone());
                 Ok(Range::Processes(bound, Sym::Scalar(value), exists))
@@ -53,7 +55,9 @@ impl Run<'_> {
         let (dependence, process) = (&self.universe.dependence, &self.model[self.universe.sorts[0].ty]);
         let TypeKind::Range { low, high } = &process.kind else { return false };
         let fixed = |offset| Some(Line { slope: 0, offset });
-        dependence.line(from) == fixed(low.value) && dependence.line(to) == dependence.line(&high.expr) && dependence.line(by) == fixed(1)
+        dependence.line(from) == fixed(low.value)
+            && dependence.line(to) == dependence.line(&high.expr)
+            && dependence.line(by) == fixed(1)
     }
 
     fn steps(&mut self, from: &Expr, to: &Expr, by: &Expr, span: Span) -> Lowered<Range> {
@@ -66,15 +70,19 @@ impl Run<'_> {
             [(step, _)] if step != 0 && (starts.len() == 1 || step.abs() == 1) => step,
             _ => return outside(span, "a loop whose step depends on the state"),
         };
-        let forward = |cases: &[(Value, TermId)]| cases.iter().map(|(value, _)| value * step.signum()).collect::<Vec<_>>();
-        let (first, last) = (forward(&starts).into_iter().min().unwrap_or(0), forward(&ends).into_iter().max().unwrap_or(-1));
+        let forward =
+            |cases: &[(Value, TermId)]| cases.iter().map(|(value, _)| value * step.signum()).collect::<Vec<_>>();
+        let (first, last) =
+            (forward(&starts).into_iter().min().unwrap_or(0), forward(&ends).into_iter().max().unwrap_or(-1));
         let mut values = Vec::new();
         for at in (first..=last).step_by(step.unsigned_abs().min(1 << 60) as usize) {
             if values.len() == MAX_UNROLLED {
                 return outside(span, format!("a loop of more than {MAX_UNROLLED} rounds"));
             }
-            let started = self.build.or(starts.iter().filter(|(value, _)| value * step.signum() > at).map(|(_, when)| *when));
-            let ended = self.build.or(ends.iter().filter(|(value, _)| value * step.signum() < at).map(|(_, when)| *when));
+            let started =
+                self.build.or(starts.iter().filter(|(value, _)| value * step.signum() > at).map(|(_, when)| *when));
+            let ended =
+                self.build.or(ends.iter().filter(|(value, _)| value * step.signum() < at).map(|(_, when)| *when));
             let skipped = self.build.or([started, ended]);
             values.push((Sym::Scalar(self.number(at * step.signum())), self.build.not(skipped)));
         }
@@ -99,7 +107,13 @@ impl Run<'_> {
 
     /// That a process is taken and the body has the given truth value of it. What goes wrong in
     /// the body goes wrong for some process.
-    fn test_any(&mut self, binder: &Binder, (bound, value, taken): (BoundId, Sym, TermId), body: &Expr, wanted: bool) -> Lowered<TermId> {
+    fn test_any(
+        &mut self,
+        binder: &Binder,
+        (bound, value, taken): (BoundId, Sym, TermId),
+        body: &Expr,
+        wanted: bool,
+    ) -> Lowered<TermId> {
         let (before, hazards, assumed) = (self.store.clone(), self.hazards.len(), self.assumed.len());
         self.open.push(bound);
         self.bind(binder.local, value);
@@ -164,12 +178,15 @@ impl Run<'_> {
 
     /// Compares a count of processes with a constant, if that is what the operands are.
     pub fn compare_count(&mut self, op: Binary, a: &Expr, b: &Expr, span: Span) -> Lowered<Option<TermId>> {
-        let is_count = |expr: &Expr| matches!(expr.kind, ExprKind::Quantified(Quantifier::Count, ..) | ExprKind::Length(_));
+        let is_count =
+            |expr: &Expr| matches!(expr.kind, ExprKind::Quantified(Quantifier::Count, ..) | ExprKind::Length(_));
         let (count, other) = if is_count(a) { (a, b) } else { (b, a) };
         if !is_count(count) || op.is_arithmetic() {
             return Ok(None);
         }
-        let Some(Line { slope: 0, offset: limit @ 0..=MAX_COUNT }) = self.universe.dependence.line(other) else { return Ok(None) };
+        let Some(Line { slope: 0, offset: limit @ 0..=MAX_COUNT }) = self.universe.dependence.line(other) else {
+            return Ok(None);
+        };
         let is_set = |expr: &Expr| matches!(self.model[expr.ty].kind, TypeKind::Multiset { .. });
         let over_processes = match &count.kind {
             ExprKind::Quantified(_, binder, _) => match &binder.domain {
@@ -208,7 +225,10 @@ impl Run<'_> {
         }
         let next = self.build.new_bound(self.build.bounds[bound.index()].clone());
         let value = self.build.bound(next);
-        let mut parts = vec![self.build.substitute(counted, bound, value), self.at_least(n - 1, bound, counted, &[taken, &[value]].concat())];
+        let mut parts = vec![
+            self.build.substitute(counted, bound, value),
+            self.at_least(n - 1, bound, counted, &[taken, &[value]].concat()),
+        ];
         for &other in taken {
             let same = self.build.equal(value, other);
             parts.push(self.build.not(same));

@@ -155,7 +155,8 @@ impl Run<'_> {
             return outside(span, "recursion whose depth depends on the state");
         }
         let pairs = function.parameters.iter().zip(arguments);
-        let referents: Vec<_> = pairs.map(|(&local, argument)| self.referent(local, argument)).collect::<Lowered<_>>()?;
+        let referents: Vec<_> =
+            pairs.map(|(&local, argument)| self.referent(local, argument)).collect::<Lowered<_>>()?;
         let mut own = function.parameters.clone();
         function.body.iter().for_each(|statement| declared(statement, &mut own));
         let hidden: Vec<_> = own.iter().map(|local| self.locations[local.index()].clone()).collect();
@@ -224,13 +225,18 @@ impl Run<'_> {
             self.hazard(Claim::Fragment(Diagnostic::unsupported(condition.span, cause)), holds);
             return Ok(());
         }
-        self.when(holds, |this| this.block(body).and_then(|()| this.unless_returned(|this| this.repeat(condition, body, rounds - 1)))).map(drop)
+        self.when(holds, |this| {
+            this.block(body).and_then(|()| this.unless_returned(|this| this.repeat(condition, body, rounds - 1)))
+        })
+        .map(drop)
     }
 
     pub fn check_size(&self, span: Span) -> Lowered<()> {
         match self.budget.check() {
             Err(stop) => outside(span, format!("this code, where {stop}")),
-            _ if self.build.terms.count() > MAX_TERMS => outside(span, format!("code that expands past {MAX_TERMS} terms")),
+            _ if self.build.terms.count() > MAX_TERMS => {
+                outside(span, format!("code that expands past {MAX_TERMS} terms"))
+            }
             _ => Ok(()),
         }
     }
@@ -263,7 +269,9 @@ impl Run<'_> {
             StmtKind::Block(block) => self.block(block)?,
             StmtKind::Call(function, arguments) => drop(self.call(*function, arguments, span)?),
             StmtKind::Return(value) => {
-                let Some(&Frame { returned, result }) = self.frames.last() else { unreachable!("every body has a frame") };
+                let Some(&Frame { returned, result }) = self.frames.last() else {
+                    unreachable!("every body has a frame")
+                };
                 if let (Some(value), Some((at, ty))) = (value, result) {
                     let value = self.value_as(value, ty)?;
                     self.term_or_parts(&value, span)?;
@@ -316,13 +324,18 @@ impl Run<'_> {
         let (model, universe) = (self.model, &self.universe);
         match (&model[a].kind, &model[b].kind) {
             _ if a == b => Ok(()),
-            (TypeKind::Record(a), TypeKind::Record(b)) => a.iter().zip(b).try_for_each(|(a, b)| self.require_same_shape(a.ty, b.ty, span)),
+            (TypeKind::Record(a), TypeKind::Record(b)) => {
+                a.iter().zip(b).try_for_each(|(a, b)| self.require_same_shape(a.ty, b.ty, span))
+            }
             (TypeKind::Array { index: i, element: a }, TypeKind::Array { index: j, element: b }) => {
                 self.require_same_shape(*i, *j, span).and_then(|()| self.require_same_shape(*a, *b, span))
             }
             (TypeKind::Multiset { capacity: m, element: x }, TypeKind::Multiset { capacity: n, element: y })
             | (TypeKind::Queue { capacity: m, element: x }, TypeKind::Queue { capacity: n, element: y })
-                if universe.dependence.line(&m.expr).is_some_and(|line| Some(line) == universe.dependence.line(&n.expr)) =>
+                if universe
+                    .dependence
+                    .line(&m.expr)
+                    .is_some_and(|line| Some(line) == universe.dependence.line(&n.expr)) =>
             {
                 self.require_same_shape(*x, *y, span)
             }
@@ -330,8 +343,12 @@ impl Run<'_> {
                 let construct = "a copy between types that agree only at some sizes";
                 match (universe.sort_of(a), universe.sort_of(b)) {
                     (Some(a), Some(b)) if a == b => Ok(()),
-                    (None, None) if !universe.dependence.type_varies(a) && !universe.dependence.type_varies(b) => Ok(()),
-                    (a, b) => a.max(b).map_or_else(|| outside(span, construct), |sort| universe.give_up(sort, span, construct)),
+                    (None, None) if !universe.dependence.type_varies(a) && !universe.dependence.type_varies(b) => {
+                        Ok(())
+                    }
+                    (a, b) => a
+                        .max(b)
+                        .map_or_else(|| outside(span, construct), |sort| universe.give_up(sort, span, construct)),
                 }
             }
         }
@@ -345,7 +362,8 @@ impl Run<'_> {
 /// The locals that a statement binds, quantified ones included.
 fn declared(statement: &Stmt, locals: &mut Vec<LocalId>) {
     statement.walk(&mut |inner| {
-        if let StmtKind::Let(local, _) | StmtKind::Alias(local, _) | StmtKind::For(Binder { local, .. }, _) = inner.kind {
+        if let StmtKind::Let(local, _) | StmtKind::Alias(local, _) | StmtKind::For(Binder { local, .. }, _) = inner.kind
+        {
             locals.push(local);
         }
         for expr in inner.parts().0 {

@@ -39,15 +39,20 @@ impl<'m> Dependence<'m> {
         if !self.varies(expr) {
             return self.model.constant_value(expr).ok().map(|offset| Line { slope: 0, offset });
         }
-        let scale = |line: Line, by: Value| Some(Line { slope: line.slope.checked_mul(by)?, offset: line.offset.checked_mul(by)? });
-        let add = |a: Line, b: Line| Some(Line { slope: a.slope.checked_add(b.slope)?, offset: a.offset.checked_add(b.offset)? });
+        let scale = |line: Line, by: Value| {
+            Some(Line { slope: line.slope.checked_mul(by)?, offset: line.offset.checked_mul(by)? })
+        };
+        let add = |a: Line, b: Line| {
+            Some(Line { slope: a.slope.checked_add(b.slope)?, offset: a.offset.checked_add(b.offset)? })
+        };
         match &expr.kind {
             ExprKind::Constant(id) => self.lines[id.index()],
             ExprKind::Unary(Unary::Negate, a) => scale(self.line(a)?, -1),
             ExprKind::Binary(op, a, b) => match (op, self.line(a)?, self.line(b)?) {
                 (Binary::Add, a, b) => add(a, b),
                 (Binary::Subtract, a, b) => add(a, scale(b, -1)?),
-                (Binary::Multiply, Line { slope: 0, offset }, line) | (Binary::Multiply, line, Line { slope: 0, offset }) => scale(line, offset),
+                (Binary::Multiply, Line { slope: 0, offset }, line)
+                | (Binary::Multiply, line, Line { slope: 0, offset }) => scale(line, offset),
                 _ => None,
             },
             _ => None,
@@ -99,7 +104,9 @@ pub(super) fn constants_of(model: &Model, ty: TypeId) -> Vec<ConstantId> {
 
 /// The constant with which a type grows.
 fn size_constant(model: &Model, ty: TypeId) -> Option<ConstantId> {
-    constants_of(model, ty).into_iter().find(|&id| Dependence::new(model, Some(id)).count(ty).is_some_and(|line| line.slope > 0))
+    constants_of(model, ty)
+        .into_iter()
+        .find(|&id| Dependence::new(model, Some(id)).count(ty).is_some_and(|line| line.slope > 0))
 }
 
 /// The process type and the constant that sizes it; `None` when no constant does. Unless the model
@@ -108,7 +115,10 @@ pub fn infer_size(model: &Model) -> Result<Option<(TypeId, ConstantId)>, Diagnos
     if let Some(ty) = model.process_type {
         if !matches!(model[ty].kind, TypeKind::Scalarset { .. } | TypeKind::Range { .. }) {
             let name = model.type_name(ty);
-            return Err(Diagnostic::error(model[ty].span, format!("the process type `{name}` must be a scalarset or a subrange")));
+            return Err(Diagnostic::error(
+                model[ty].span,
+                format!("the process type `{name}` must be a scalarset or a subrange"),
+            ));
         }
         return Ok(size_constant(model, ty).map(|constant| (ty, constant)));
     }

@@ -91,9 +91,14 @@ impl<'m> Universe<'m> {
         let indices: FxHashSet<TypeId> = indices.flatten().map(|(ty, _)| ty).collect();
         for ty in (0..model.types.len()).map(TypeId::new) {
             let may_be_data = match model[ty].kind {
-                TypeKind::Scalarset { ordered, .. } => !ordered && (data == Data::AnySize || self.dependence.type_varies(ty)),
+                TypeKind::Scalarset { ordered, .. } => {
+                    !ordered && (data == Data::AnySize || self.dependence.type_varies(ty))
+                }
                 TypeKind::Range { .. } => {
-                    data == Data::AnySize && model[ty].name.is_some() && !self.dependence.type_varies(ty) && !constants_of(model, ty).is_empty()
+                    data == Data::AnySize
+                        && model[ty].name.is_some()
+                        && !self.dependence.type_varies(ty)
+                        && !constants_of(model, ty).is_empty()
                 }
                 _ => false,
             };
@@ -110,7 +115,10 @@ impl<'m> Universe<'m> {
     fn is_process_type(&self, ty: TypeId) -> bool {
         let Some((process, _)) = self.size else { return false };
         let ranges = self.model[ty].is_numeric() && self.model[process].is_numeric();
-        ty == process || (ranges && self.model[ty].first == self.model[process].first && self.dependence.count(ty) == self.process_count())
+        ty == process
+            || (ranges
+                && self.model[ty].first == self.model[process].first
+                && self.dependence.count(ty) == self.process_count())
     }
 
     pub fn process_count(&self) -> Option<Line> {
@@ -164,19 +172,26 @@ impl<'m> Universe<'m> {
         for (member, _) in model.members(ty) {
             let name = || model.type_name(member);
             match self.sort_of[member.index()] {
-                Some(sort) if domain.sort.is_some() => return self.give_up(sort.max(domain.sort.unwrap_or(sort)), span, "a union of two sorts"),
+                Some(sort) if domain.sort.is_some() => {
+                    return self.give_up(sort.max(domain.sort.unwrap_or(sort)), span, "a union of two sorts");
+                }
                 Some(sort) => {
                     domain.sort = Some(sort);
                     domain.atoms.extend(&self.sorts[sort.index()].named);
                 }
                 None if member == TypeId::INTEGER => return outside(span, "an unbounded integer"),
                 None if self.dependence.type_varies(member) => {
-                    return outside(span, format!("a value of `{}`, which grows with N but is not the process type", name()));
+                    return outside(
+                        span,
+                        format!("a value of `{}`, which grows with N but is not the process type", name()),
+                    );
                 }
                 None if domain.atoms.len() as u64 + model[member].count.min(u64::MAX / 2) >= MAX_ATOMS as u64 => {
                     return outside(span, format!("a value of `{}`, which has {MAX_ATOMS} values or more", name()));
                 }
-                None => domain.atoms.extend(model[member].values().map(|value| self.atom(member, value)).collect::<Vec<_>>()),
+                None => domain
+                    .atoms
+                    .extend(model[member].values().map(|value| self.atom(member, value)).collect::<Vec<_>>()),
             }
         }
         Ok(self.domains[ty.index()].insert(Rc::new(domain)).clone())
@@ -216,7 +231,8 @@ impl<'m> Universe<'m> {
             TypeKind::Range { .. } => model[ty].name.is_some() && !constants_of(model, ty).is_empty(),
             _ => false,
         };
-        let fixed = (0..model.types.len()).map(TypeId::new).filter(|&ty| self.sort_of[ty.index()].is_none() && sized(ty));
+        let fixed =
+            (0..model.types.len()).map(TypeId::new).filter(|&ty| self.sort_of[ty.index()].is_none() && sized(ty));
         fixed.filter(|&ty| !self.dependence.type_varies(ty)).map(|ty| (model.type_name(ty), model[ty].count)).collect()
     }
 }

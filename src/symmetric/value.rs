@@ -50,16 +50,22 @@ impl<'m> Run<'m> {
     pub fn process_index(&mut self, ty: TypeId, span: Span) -> Lowered<Option<Domain>> {
         let (model, dependence) = (self.model, &self.universe.dependence);
         match &model[ty].kind {
-            TypeKind::Array { index, .. } if self.universe.sort_of(*index).is_some() => Ok(Some((*self.universe.domain(*index, span)?).clone())),
+            TypeKind::Array { index, .. } if self.universe.sort_of(*index).is_some() => {
+                Ok(Some((*self.universe.domain(*index, span)?).clone()))
+            }
             TypeKind::Multiset { capacity, element } => {
                 let lines = dependence.line(&capacity.expr).zip(self.universe.process_count());
-                let holds_all = lines.is_some_and(|(room, all)| room.slope >= all.slope && room.slope + room.offset >= all.slope + all.offset);
+                let holds_all = lines.is_some_and(|(room, all)| {
+                    room.slope >= all.slope && room.slope + room.offset >= all.slope + all.offset
+                });
                 if self.universe.sort_of(*element) != Some(SortId::PROCESS) || !holds_all {
                     return outside(span, "a multiset that is not a set of processes with room for them all");
                 }
                 Ok(Some((*self.universe.domain(*element, span)?).clone()))
             }
-            TypeKind::Queue { .. } if dependence.type_varies(ty) => outside(span, "a channel whose capacity grows with N"),
+            TypeKind::Queue { .. } if dependence.type_varies(ty) => {
+                outside(span, "a channel whose capacity grows with N")
+            }
             _ => Ok(None),
         }
     }
@@ -69,15 +75,17 @@ impl<'m> Run<'m> {
         let model = self.model;
         let index = self.process_index(ty, span)?.map(|domain| self.build.new_bound(domain));
         Ok(match (&model[ty].kind, index) {
-            (TypeKind::Array { element, .. }, Some(bound)) => Sym::Each(bound, Rc::new(self.blank(*element, cleared, span)?)),
+            (TypeKind::Array { element, .. }, Some(bound)) => {
+                Sym::Each(bound, Rc::new(self.blank(*element, cleared, span)?))
+            }
             (_, Some(bound)) => Sym::Each(bound, Rc::new(Sym::Scalar(TermId::FALSE))),
             (TypeKind::Array { index, element }, None) => {
                 let count = self.universe.domain(*index, span)?.atoms.len();
                 Sym::Parts(Rc::new(vec![self.blank(*element, cleared, span)?; count]))
             }
-            (TypeKind::Record(fields), _) => {
-                Sym::Parts(Rc::new(fields.iter().map(|field| self.blank(field.ty, cleared, span)).collect::<Lowered<_>>()?))
-            }
+            (TypeKind::Record(fields), _) => Sym::Parts(Rc::new(
+                fields.iter().map(|field| self.blank(field.ty, cleared, span)).collect::<Lowered<_>>()?,
+            )),
             (TypeKind::Queue { capacity, element }, _) => {
                 let mut parts = vec![self.blank(*element, false, span)?; capacity.value as usize + 1];
                 parts[0] = Sym::Scalar(self.number(0));
@@ -97,7 +105,14 @@ impl<'m> Run<'m> {
 
     /// Builds a value from its scalars, each given by `leaf` in a fixed order. Each atom that
     /// indexes an array over processes gets scalars of its own, so `leaf` sees only members.
-    pub fn assemble(&mut self, ty: TypeId, name: Vec<String>, indices: &[BoundId], span: Span, leaf: &mut Leaf<'_, 'm>) -> Lowered<Sym> {
+    pub fn assemble(
+        &mut self,
+        ty: TypeId,
+        name: Vec<String>,
+        indices: &[BoundId],
+        span: Span,
+        leaf: &mut Leaf<'_, 'm>,
+    ) -> Lowered<Sym> {
         let model = self.model;
         let extended = |change: &dyn Fn(&str) -> String| {
             let mut name = name.clone();
@@ -128,7 +143,8 @@ impl<'m> Run<'m> {
             let index = self.build.bound(bound);
             let mut each = self.instantiate(&each, member, index);
             for atom in domain.atoms {
-                let name = pattern.iter().map(|piece| piece.replace('\0', &self.universe.names[atom.index()])).collect();
+                let name =
+                    pattern.iter().map(|piece| piece.replace('\0', &self.universe.names[atom.index()])).collect();
                 let (own, is_atom) = (self.assemble(element, name, indices, span, leaf)?, self.build.is(index, atom));
                 each = self.merge(is_atom, &own, &each);
             }
@@ -138,7 +154,13 @@ impl<'m> Run<'m> {
         match &model[ty].kind {
             TypeKind::Record(fields) => {
                 for field in fields {
-                    parts.push(self.assemble(field.ty, around("", &format!(".{}", field.name)), indices, span, leaf)?);
+                    parts.push(self.assemble(
+                        field.ty,
+                        around("", &format!(".{}", field.name)),
+                        indices,
+                        span,
+                        leaf,
+                    )?);
                 }
             }
             TypeKind::Array { index, element } => {
@@ -147,7 +169,9 @@ impl<'m> Run<'m> {
                     parts.push(self.assemble(*element, name, indices, span, leaf)?);
                 }
             }
-            TypeKind::Queue { capacity, .. } if capacity.value >= super::MAX_ATOMS as i128 - 1 => return outside(span, "a channel this long"),
+            TypeKind::Queue { capacity, .. } if capacity.value >= super::MAX_ATOMS as i128 - 1 => {
+                return outside(span, "a channel this long");
+            }
             TypeKind::Queue { capacity, element } => {
                 let atoms = self.queue_lengths(capacity.value);
                 parts.push(Sym::Scalar(leaf(self, around("", ".len()"), Domain { atoms, sort: None }, indices)?));
@@ -195,7 +219,8 @@ impl<'m> Run<'m> {
             let mut name = vec![String::new(); indices.len() + 1];
             name[0] = format!("choice {} ", self.build.variables.len());
             let sorts = indices.iter().map(|_| SortId::PROCESS).collect();
-            let variable = self.build.new_variable(Variable { name, indices: sorts, domain: domain.clone(), is_input: true });
+            let variable =
+                self.build.new_variable(Variable { name, indices: sorts, domain: domain.clone(), is_input: true });
             return self.build.read(variable, indices);
         };
         let index = self.build.bound(bound);
@@ -211,7 +236,9 @@ impl<'m> Run<'m> {
         match value {
             Sym::Scalar(term) => Sym::Scalar(self.build.substitute(*term, bound, with)),
             Sym::Slot(term, set) => Sym::Slot(self.build.substitute(*term, bound, with), set.clone()),
-            Sym::Parts(parts) => Sym::Parts(Rc::new(parts.iter().map(|part| self.instantiate(part, bound, with)).collect())),
+            Sym::Parts(parts) => {
+                Sym::Parts(Rc::new(parts.iter().map(|part| self.instantiate(part, bound, with)).collect()))
+            }
             Sym::Each(inner, _) if *inner == bound => value.clone(),
             Sym::Each(inner, each) => Sym::Each(*inner, Rc::new(self.instantiate(each, bound, with))),
         }
@@ -233,7 +260,9 @@ impl<'m> Run<'m> {
             _ if condition == TermId::FALSE => b.clone(),
             _ if condition == TermId::TRUE || a == b => a.clone(),
             (Sym::Scalar(a), Sym::Scalar(b)) => Sym::Scalar(self.build.ite(condition, *a, *b)),
-            (Sym::Parts(a), Sym::Parts(b)) => Sym::Parts(Rc::new(a.iter().zip(b.iter()).map(|(a, b)| self.merge(condition, a, b)).collect())),
+            (Sym::Parts(a), Sym::Parts(b)) => {
+                Sym::Parts(Rc::new(a.iter().zip(b.iter()).map(|(a, b)| self.merge(condition, a, b)).collect()))
+            }
             (_, Sym::Each(bound, b)) => {
                 let a = self.each_as(a, *bound);
                 Sym::Each(*bound, Rc::new(self.merge(condition, &a, b)))

@@ -55,7 +55,8 @@ struct Namer<'a> {
 /// Returns whether some process had to stay unnamed.
 pub(super) fn name_processes(build: &mut Builder, step: &mut Step) -> bool {
     let (done, targets) = Default::default();
-    let mut namer = Namer { build, parameters: &mut step.parameters, constraints: Vec::new(), done, targets, coarse: false };
+    let mut namer =
+        Namer { build, parameters: &mut step.parameters, constraints: Vec::new(), done, targets, coarse: false };
     let guard = namer.visit(step.guard, Polarity::Required);
     for update in &mut step.updates {
         update.value = namer.visit(update.value, Polarity::Both);
@@ -67,7 +68,12 @@ pub(super) fn name_processes(build: &mut Builder, step: &mut Step) -> bool {
 impl Namer<'_> {
     /// Whether a parameter can stand for something about this term.
     fn can_name(&mut self, term: TermId) -> bool {
-        let closed = self.build.terms.free(term).iter().all(|bound| self.parameters.iter().any(|parameter| parameter.bound == *bound));
+        let closed = self
+            .build
+            .terms
+            .free(term)
+            .iter()
+            .all(|bound| self.parameters.iter().any(|parameter| parameter.bound == *bound));
         let can = closed && self.parameters.len() < MAX_PARAMETERS;
         self.coarse |= !can;
         can
@@ -96,7 +102,8 @@ impl Namer<'_> {
                     (Term::And(_) | Term::Or(_) | Term::Forall(..), _) => polarity.optional(),
                     _ => Polarity::Both,
                 };
-                let mut operands: SmallVec<[TermId; 4]> = node.operands().iter().map(|&operand| self.visit(operand, inner)).collect();
+                let mut operands: SmallVec<[TermId; 4]> =
+                    node.operands().iter().map(|&operand| self.visit(operand, inner)).collect();
                 if matches!(node, Term::Read(..) | Term::Before(..)) {
                     operands.iter_mut().for_each(|operand| *operand = self.target(*operand));
                 }
@@ -111,7 +118,8 @@ impl Namer<'_> {
     fn witness(&mut self, bound: BoundId, body: TermId, polarity: Polarity) -> TermId {
         let atoms = if polarity == Polarity::Forbidden { Vec::new() } else { vec![AtomId::UNDEFINED] };
         let witness = self.parameter("witness", Domain { atoms, sort: Some(SortId::PROCESS) });
-        let (none, of_witness) = (self.build.equal(witness, TermId::UNDEFINED), self.build.substitute(body, bound, witness));
+        let (none, of_witness) =
+            (self.build.equal(witness, TermId::UNDEFINED), self.build.substitute(body, bound, witness));
         if polarity != Polarity::Both {
             let of_witness = self.visit(of_witness, polarity);
             return self.build.or([none, of_witness]);
