@@ -1,7 +1,14 @@
-//! What engines propose and the checker judges: lemmas and traces, as plain data.
+//! What engines propose and the checker judges: lemmas and traces, as plain data, text and files.
 
 mod lemma;
+mod lemma_file;
+mod record;
+mod show;
 mod trace;
+mod trace_file;
 
 pub use lemma::{Body, Branch, Fact, Lemma, Literal, Place};
+pub use lemma_file::LemmaFile;
+pub use show::{process_names, show, show_in};
 pub use trace::{Ending, Trace};
+pub use trace_file::TraceFile;

@@ -1,9 +1,12 @@
 //! An outcome as text, for people and for other programs. Nothing here does input or output.
 
+mod certificate;
 pub mod json;
 pub mod junit;
 mod story;
 pub mod terminal;
+
+pub use certificate::certificate;
 
 use crate::driver::outcome::Outcome;
 use crate::model::{Model, TypeId};

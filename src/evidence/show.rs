@@ -1,0 +1,256 @@
+//! Lemmas as invariants in a model's own syntax.
+
+use super::{Body, Fact, Lemma, Literal, Place};
+use crate::model::{Language, Model, TypeKind};
+use crate::symmetric::{AtomId, SortId, System};
+use rustc_hash::FxHashSet;
+
+/// The lemma as an implication that can be pasted into the model.
+pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
+    show_in(model.language, model, system, lemma)
+}
+
+/// As [`show`], with the model's names in the syntax of another language.
+pub fn show_in(language: Language, model: &Model, system: &System, lemma: &Lemma) -> String {
+    let literals = match &lemma.body {
+        Body::Never(literals) => literals,
+        Body::Views { branches, .. } => {
+            return format!("a set of views of size {}, as {} decisions", lemma.processes, branches.len());
+        }
+    };
+    let processes = process_names(model, system, lemma.processes);
+    let splits_indices = model.language == Language::Cubicle && language != model.language;
+    let mut printer = Printer { language, system, processes: &processes, splits_indices, defined: Vec::new() };
+    if language == Language::Cubicle {
+        let cube = Formula::join(true, literals.iter().map(|literal| printer.literal(&literal.fact, literal.holds)));
+        return format!("invariant ({}) {{ {} }}", processes.join(" "), printer.text(&cube, false));
+    }
+    let (body, sort) = (printer.implication(literals), || &system.sorts[SortId::PROCESS.index()].name);
+    match language {
+        _ if processes.is_empty() => body,
+        Language::Murphi => {
+            let binders: String =
+                processes.iter().map(|process| format!("forall {process} : {} do ", sort())).collect();
+            format!("{binders}{body}{}", " end".repeat(processes.len()))
+        }
+        _ => format!("forall {}: {} | {body}", processes.join(", "), sort()),
+    }
+}
+
+/// The identifiers and numbers in a text, and what lies between them.
+pub(super) fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let first = is_word(rest.chars().next()?);
+        let token;
+        (token, rest) = rest.split_at(rest.find(|c| is_word(c) != first).unwrap_or(rest.len()));
+        Some(token)
+    })
+}
+
+/// Names for a lemma's processes that hide nothing of the model.
+pub fn process_names(model: &Model, system: &System, count: u8) -> Vec<String> {
+    let mut taken = FxHashSet::<&str>::default();
+    taken.extend(model.constants.iter().map(|constant| &*constant.name));
+    taken.extend(model.globals.iter().map(|global| &*global.name));
+    taken.extend(model.functions.iter().map(|function| &*function.name));
+    for ty in &model.types {
+        taken.extend(ty.name.as_deref());
+        if let TypeKind::Enum(members) = &ty.kind {
+            taken.extend(members.iter().map(String::as_str));
+        }
+    }
+    let pieces = system.variables.iter().flat_map(|variable| &variable.name);
+    taken.extend(pieces.chain(&system.atoms).flat_map(|piece| tokens(piece)));
+    let candidates = ["p", "q", "r", "s", "t"].map(String::from).into_iter().chain((1..).map(|at| format!("p{at}")));
+    candidates.filter(|name| !taken.contains(name.as_str())).take(count.into()).collect()
+}
+
+impl Place {
+    pub fn name(&self, system: &System, processes: &[String]) -> String {
+        let indices: Vec<&str> = self.indices.iter().map(|&process| &*processes[usize::from(process)]).collect();
+        system[self.variable].applied(&indices)
+    }
+}
+
+/// The parts of `All` and `Any` are evaluated from the left, and only as far as needed.
+enum Formula {
+    Test(String),
+    All(Vec<Formula>),
+    Any(Vec<Formula>),
+}
+
+impl Formula {
+    fn constant(holds: bool) -> Formula {
+        if holds { Formula::All(Vec::new()) } else { Formula::Any(Vec::new()) }
+    }
+
+    /// `All` or `Any` of the parts, without needless nesting.
+    fn join(all: bool, parts: impl IntoIterator<Item = Formula>) -> Formula {
+        let mut joined = Vec::new();
+        for part in parts {
+            match (part, all) {
+                (Formula::All(inner), true) | (Formula::Any(inner), false) => joined.extend(inner),
+                (Formula::All(inner) | Formula::Any(inner), _) if inner.is_empty() => return Formula::constant(!all),
+                (part, _) => joined.push(part),
+            }
+        }
+        match all {
+            _ if joined.len() == 1 => joined.remove(0),
+            true => Formula::All(joined),
+            false => Formula::Any(joined),
+        }
+    }
+}
+
+struct Printer<'a> {
+    language: Language,
+    system: &'a System,
+    processes: &'a [String],
+    /// The names are Cubicle's, which has a comma between two indices, and the syntax is not.
+    splits_indices: bool,
+    /// The places that the premises so far show to be defined.
+    defined: Vec<&'a Place>,
+}
+
+impl<'a> Printer<'a> {
+    fn implication(&mut self, literals: &'a [Literal]) -> String {
+        // The conclusion reads best as an equation, and otherwise about the last process.
+        let conclusion = (0..literals.len()).max_by_key(|&at| {
+            let Literal { fact, holds } = &literals[at];
+            (!holds && !matches!(fact, Fact::Among(..)), !matches!(fact, Fact::Before(..)), fact.processes().max())
+        });
+        let mut premises = Vec::new();
+        for (at, process) in self.processes.iter().enumerate() {
+            let named = self.system.sorts[SortId::PROCESS.index()].named.iter();
+            premises.extend(named.map(|&atom| self.compare(process, self.atom(atom), false)));
+            premises.extend(self.processes[..at].iter().map(|earlier| self.compare(earlier, process, false)));
+        }
+        for (_, literal) in literals.iter().enumerate().filter(|&(at, _)| Some(at) != conclusion) {
+            premises.push(self.literal(&literal.fact, literal.holds));
+            match &literal.fact {
+                Fact::Among(place, atoms) if atoms.contains(&AtomId::UNDEFINED) != literal.holds => {
+                    self.defined.push(place)
+                }
+                Fact::PointsTo(place, _) if literal.holds => self.defined.push(place),
+                _ => {}
+            }
+        }
+        let conclusion = conclusion.map(|at| self.literal(&literals[at].fact, !literals[at].holds));
+        let conclusion = self.text(&conclusion.unwrap_or(Formula::constant(false)), false);
+        match Formula::join(true, premises) {
+            Formula::All(parts) if parts.is_empty() => conclusion,
+            premise => format!("{} -> {conclusion}", self.text(&premise, matches!(premise, Formula::Any(_)))),
+        }
+    }
+
+    fn literal(&self, fact: &Fact, holds: bool) -> Formula {
+        let name = |place: &Place| self.name(place);
+        let process = |process: &u8| &self.processes[usize::from(*process)];
+        match fact {
+            Fact::Among(place, atoms) => self.among(place, atoms, holds),
+            Fact::PointsTo(place, target) => {
+                self.guarded(place, !holds, self.compare(&name(place), process(target), holds))
+            }
+            Fact::Same(a, b) => {
+                let both_defined = self.guarded(b, !holds, self.compare(&name(a), &name(b), holds));
+                if !self.needs_guard(a) {
+                    both_defined
+                } else if !self.may_be_undefined(b) {
+                    self.guarded(a, !holds, both_defined)
+                } else {
+                    let undefined = Formula::join(true, [self.undefined(a, true), self.undefined(b, holds)]);
+                    Formula::join(false, [undefined, self.guarded(a, false, both_defined)])
+                }
+            }
+            Fact::Before(a, b) if a == b => Formula::constant(!holds),
+            Fact::Before(a, b) => {
+                let (first, second) = if holds { (a, b) } else { (b, a) };
+                Formula::Test(format!("{} < {}", process(first), process(second)))
+            }
+        }
+    }
+
+    /// Lists the atoms that the place may hold or those that it may not, whichever is shorter.
+    fn among(&self, place: &Place, atoms: &[AtomId], holds: bool) -> Formula {
+        let (domain, name) = (&self.system[place.variable].domain, self.name(place));
+        let values = domain.atoms.iter().filter(|&&atom| atom != AtomId::UNDEFINED);
+        let (allowed, barred): (Vec<_>, Vec<_>) = values.partition(|atom| atoms.contains(atom) == holds);
+        let equal = match domain.sort {
+            Some(_) => holds,
+            None if self.language == Language::Cubicle => allowed.len() < 2,
+            None => allowed.len() <= barred.len(),
+        };
+        let test = |atom: AtomId| match atom {
+            AtomId::TRUE | AtomId::FALSE if self.language != Language::Cubicle => {
+                Formula::Test(format!("{}{name}", if (atom == AtomId::TRUE) == equal { "" } else { "!" }))
+            }
+            _ => self.compare(&name, self.atom(atom), equal),
+        };
+        let tests = Formula::join(!equal, if equal { allowed } else { barred }.into_iter().map(test));
+        let if_undefined = atoms.contains(&AtomId::UNDEFINED) == holds;
+        if self.may_be_undefined(place) && (self.needs_guard(place) || if_undefined == equal) {
+            return Formula::join(!if_undefined, [self.undefined(place, if_undefined), tests]);
+        }
+        tests
+    }
+
+    fn may_be_undefined(&self, place: &Place) -> bool {
+        self.system[place.variable].domain.atoms.contains(&AtomId::UNDEFINED) && !self.defined.contains(&place)
+    }
+
+    /// Rumur refuses to compare even an undefined scalarset, so Murphi guards every read.
+    fn needs_guard(&self, place: &Place) -> bool {
+        let is_nullable = self.language != Language::Murphi && self.system[place.variable].domain.sort.is_some();
+        self.may_be_undefined(place) && !is_nullable
+    }
+
+    /// `if_undefined` where the place is undefined, and elsewhere the test, which reads it.
+    fn guarded(&self, place: &Place, if_undefined: bool, test: Formula) -> Formula {
+        let guard = self.needs_guard(place).then(|| self.undefined(place, if_undefined));
+        Formula::join(!if_undefined, guard.into_iter().chain([test]))
+    }
+
+    fn undefined(&self, place: &Place, holds: bool) -> Formula {
+        let name = self.name(place);
+        match self.language {
+            Language::Murphi => Formula::Test(format!("{}isundefined({name})", if holds { "" } else { "!" })),
+            _ => self.compare(&name, "null", holds),
+        }
+    }
+
+    fn name(&self, place: &Place) -> String {
+        let name = place.name(self.system, self.processes);
+        if self.splits_indices { name.replace(',', "][") } else { name }
+    }
+
+    fn atom(&self, atom: AtomId) -> &'a str {
+        &self.system.atoms[atom.index()]
+    }
+
+    fn compare(&self, left: &str, right: &str, equal: bool) -> Formula {
+        let operator = match (self.language, equal) {
+            (Language::Murphi | Language::Cubicle, true) => "=",
+            (Language::Cubicle, false) => "<>",
+            (_, true) => "==",
+            (_, false) => "!=",
+        };
+        Formula::Test(format!("{left} {operator} {right}"))
+    }
+
+    fn text(&self, formula: &Formula, is_operand: bool) -> String {
+        let (parts, operator, if_empty) = match formula {
+            Formula::Test(text) => return text.clone(),
+            Formula::All(parts) => (parts, "&", "true"),
+            Formula::Any(parts) => (parts, "|", "false"),
+        };
+        let operator = format!(" {} ", operator.repeat(if self.language == Language::Murphi { 1 } else { 2 }));
+        let text = parts.iter().map(|part| self.text(part, true)).collect::<Vec<_>>().join(&operator);
+        match parts.len() {
+            0 => if_empty.into(),
+            2.. if is_operand => format!("({text})"),
+            _ => text,
+        }
+    }
+}

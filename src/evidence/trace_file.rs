@@ -1,0 +1,120 @@
+//! The trace file: a run in the model's own names, so that it can be replayed after an edit.
+
+use super::record::{FORMAT, Origin, parsed, written};
+use super::{Ending, Trace};
+use crate::model::{Firing, Model, Rule, Value};
+use crate::source::{Diagnostic, File, Source};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TraceFile {
+    format: u32,
+    #[serde(default)]
+    origin: Origin,
+    /// The name of the property that the trace breaks.
+    pub breaks: String,
+    start: Step,
+    steps: Vec<Step>,
+    ending: End,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    rule: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    arguments: Vec<String>,
+    /// The free choices in the order they are made: integers, or positions in a type from 0.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    choices: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum End {
+    State,
+    Fault,
+    Loop(usize),
+}
+
+impl TraceFile {
+    pub fn new(model: &Model, trace: &Trace, source: &Source) -> Self {
+        let step = |rules: &[Rule], firing: &Firing| {
+            let rule = &rules[firing.rule];
+            let arguments = rule.parameters().zip(&firing.arguments);
+            Step {
+                rule: rule.name.clone(),
+                arguments: arguments.map(|(to, &value)| model.value_name(model[to.local].ty, Some(value))).collect(),
+                choices: firing.choices.iter().map(Value::to_string).collect(),
+            }
+        };
+        TraceFile {
+            format: FORMAT,
+            origin: Origin::new(model, source),
+            breaks: model[trace.property].name.clone(),
+            start: step(&model.starts, &trace.start),
+            steps: trace.steps.iter().map(|firing| step(&model.rules, firing)).collect(),
+            ending: match trace.ending {
+                Ending::State => End::State,
+                Ending::Fault => End::Fault,
+                Ending::Loop { start } => End::Loop(start),
+            },
+        }
+    }
+
+    pub fn parse(file: &File) -> Result<Self, Diagnostic> {
+        parsed(file, "trace file", |file: &Self| file.format)
+    }
+
+    pub fn to_ron(&self) -> String {
+        written(self, 2) + "\n"
+    }
+
+    /// The value that an integer constant had in the instance of the trace.
+    pub fn constant(&self, name: &str) -> Option<Value> {
+        self.origin.constants.get(name)?.parse().ok()
+    }
+
+    /// The trace over the model's rules, or why its names do not fit.
+    pub fn resolve(&self, model: &Model) -> Result<Trace, String> {
+        let steps = self.steps.iter().zip(1..).map(|(step, number)| {
+            step.resolve(model, &model.rules).map_err(|cause| format!("step {number} does not fit: {cause}"))
+        });
+        let start = self.start.resolve(model, &model.starts);
+        Ok(Trace {
+            property: model.property_named(&self.breaks).map_err(|cause| cause.message)?,
+            start: start.map_err(|cause| format!("the start state does not fit: {cause}"))?,
+            steps: steps.collect::<Result<_, _>>()?,
+            ending: match self.ending {
+                End::State => Ending::State,
+                End::Fault => Ending::Fault,
+                End::Loop(start) => Ending::Loop { start },
+            },
+        })
+    }
+}
+
+impl Step {
+    fn resolve(&self, model: &Model, rules: &[Rule]) -> Result<Firing, String> {
+        let name = &self.rule;
+        let rule = rules.iter().position(|rule| rule.name == *name).ok_or(format!("the model has no rule `{name}`"))?;
+        if self.arguments.len() > rules[rule].parameters().count() {
+            return Err(format!("`{name}` has fewer parameters"));
+        }
+        let arguments = rules[rule].parameters().zip(&self.arguments).map(|(parameter, text)| {
+            let ty = model[parameter.local].ty;
+            let value = if model[ty].is_numeric() {
+                text.parse().ok()
+            } else {
+                model[ty].values().find(|&value| model.value_name(ty, Some(value)) == *text)
+            };
+            value.ok_or_else(|| format!("{} has no value `{text}`", model.type_name(ty)))
+        });
+        let choices = self.choices.iter().map(|text| text.parse().map_err(|_| format!("`{text}` is not a number")));
+        Ok(Firing {
+            rule,
+            arguments: arguments.collect::<Result<_, _>>()?,
+            choices: choices.collect::<Result<_, _>>()?,
+        })
+    }
+}
