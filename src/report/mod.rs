@@ -63,7 +63,7 @@ impl Run {
         proof
             .lemmas()
             .iter()
-            .map(|lemma| format!("{lemma:?}") /* WIRE crate::evidence::show(model, proof.system(), lemma) */)
+            .map(|lemma| crate::evidence::show(model, proof.system(), lemma))
             .collect()
     }
 }
