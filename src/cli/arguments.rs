@@ -197,6 +197,9 @@ pub struct Common {
     /// Write JUnit XML, with a test case for each property
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub junit: Option<PathBuf>,
+    /// Write a self-contained HTML page
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub report: Option<PathBuf>,
 }
 
 #[derive(Args)]

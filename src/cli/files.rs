@@ -1,6 +1,6 @@
 //! Where outputs go, and writing each whole or not at all.
 
-use super::arguments::Task;
+use super::arguments::{Prove, Task};
 use crate::driver::outcome::Verdict;
 use crate::report::{Run, sha256};
 use crate::source::{Diagnostic, Severity};
@@ -23,13 +23,20 @@ pub fn check_destinations(task: &Task) -> Result<(), Diagnostic> {
     if let Some((option, _)) = for_one_model.iter().find(|(_, path)| path.is_some() && task.models().len() > 1) {
         return Err(Diagnostic::general(format!("{option} names one file, so it takes one model")));
     }
-    let for_all = [("--junit", common.junit.as_ref())];
+    let for_all = [("--junit", common.junit.as_ref()), ("--report", common.report.as_ref())];
     let identity = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
-    let mut taken = Vec::new();
+    let mut taken: Vec<_> = task.models().iter().map(|model| identity(model)).collect();
+    match task {
+        Task::Replay(task) => taken.push(identity(&task.saved)),
+        Task::Prove(Prove { lemmas: None, models, .. }) => {
+            taken.extend(models.iter().map(|model| identity(&default_lemma_file(model, models).0)))
+        }
+        _ => {}
+    }
     for (option, path) in for_one_model.into_iter().chain(for_all) {
         let Some(path) = path.filter(|path| path.is_file() || !path.exists()) else { continue };
         let file = identity(path);
-        if taken.contains(&file) || task.models().iter().any(|model| identity(model) == file) {
+        if taken.contains(&file) {
             let path = path.display();
             return Err(Diagnostic::general(format!(
                 "{option} names {path}, which this command uses for something else"

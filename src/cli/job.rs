@@ -21,6 +21,12 @@ pub fn run(task: &Task, path: &Path, budget: &Budget) -> (Run, Vec<Output>) {
     let unseen = model.iter().flat_map(|model| &model.warnings).filter(|warning| !outcome.warnings.contains(warning));
     let unseen: Vec<_> = unseen.cloned().collect();
     outcome.warnings.splice(0..0, unseen);
+    if let (Some(_), Some(proof)) = (&task.common().report, &outcome.proof) {
+        match crate::check::needs(proof, budget) {
+            Ok(needs) => outcome.needs = needs,
+            Err(stop) => outcome.notes.push(format!("the report lacks the rules that need each lemma: {stop}")),
+        }
+    }
     let run = Run { command: task.name(), source, model, outcome, files: Vec::new() };
     let outputs = outputs(task, &run);
     (run, outputs)

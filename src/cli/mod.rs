@@ -55,6 +55,9 @@ fn run(Arguments { json, command }: Arguments) -> Option<Verdict> {
 fn verify(task: Arc<Task>, json: bool) -> Result<Option<Verdict>, Diagnostic> {
     files::check_destinations(&task)?;
     let mut runs = supervise::run_all(&task)?;
+    if let Some(path) = &task.common().report {
+        files::write_report(path, report::html::document(&runs), &mut runs);
+    }
     if let Some(path) = &task.common().junit {
         files::write_report(path, report::junit::document(&runs), &mut runs);
     }

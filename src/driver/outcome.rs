@@ -86,6 +86,8 @@ pub struct Outcome {
     pub warnings: Vec<Diagnostic>,
     /// Covers every property whose verdict is `proved`.
     pub proof: Option<Proved>,
+    /// For each lemma of the proof, the rules that need it. Filled in only for a report.
+    pub needs: Vec<Vec<usize>>,
     /// Sentences: which N, which sizes stayed fixed, and what was not checked.
     pub scope: Vec<String>,
     /// Sentences: rules that never fire, premises that never hold, the lack of any property.
@@ -116,6 +118,7 @@ impl Outcome {
             reason: None,
             warnings: Vec::new(),
             proof: None,
+            needs: Vec::new(),
             scope: Vec::new(),
             vacuity: Vec::new(),
             advice: Vec::new(),

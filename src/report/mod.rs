@@ -1,6 +1,7 @@
 //! An outcome as text, for people and for other programs. Nothing here does input or output.
 
 mod certificate;
+pub mod html;
 pub mod json;
 pub mod junit;
 mod story;

@@ -23,7 +23,10 @@ pub struct Step {
     pub changes: Vec<Change>,
 }
 
+#[derive(Clone)]
 pub struct Change {
+    /// The place's position in [`Model::places`].
+    pub index: usize,
     pub place: String,
     /// `None` in the initial state.
     pub before: Option<String>,
@@ -79,10 +82,11 @@ impl Step {
 }
 
 fn changes(model: &Model, places: &[(String, TypeId, usize)], before: Option<&[Cell]>, after: &[Cell]) -> Vec<Change> {
-    let changed = places.iter().filter_map(|(name, ty, offset)| {
+    let changed = places.iter().enumerate().filter_map(|(index, (name, ty, offset))| {
         let cells = *offset..offset + model[*ty].cells;
         let (before, after) = (before.map(|state| &state[cells.clone()]), &after[cells.clone()]);
         (before != Some(after)).then(|| Change {
+            index,
             place: name.clone(),
             before: before.map(|cells| model.cells_name(*ty, cells)),
             after: model.cells_name(*ty, after),

@@ -1,0 +1,87 @@
+//! Which process takes a step, and which one each part of the state belongs to.
+
+use crate::model::{Firing, Model, TypeId, TypeKind, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lane {
+    /// Variables that belong to no process.
+    Shared,
+    /// A queue or multiset that belongs to no process.
+    Channel(String),
+    Process(String),
+}
+
+impl Lane {
+    pub fn name(&self) -> &str {
+        match self {
+            Lane::Shared => "shared state",
+            Lane::Channel(name) | Lane::Process(name) => name,
+        }
+    }
+}
+
+pub struct Lanes<'m> {
+    model: &'m Model,
+    process: Option<TypeId>,
+}
+
+impl<'m> Lanes<'m> {
+    pub fn new(model: &'m Model) -> Self {
+        let scalarset = || model.types.iter().position(|ty| matches!(ty.kind, TypeKind::Scalarset { .. }));
+        Lanes { model, process: model.process_type.or_else(|| scalarset().map(TypeId::new)) }
+    }
+
+    /// A lane for every process, whether it takes part or not.
+    pub fn processes(&self) -> impl Iterator<Item = Lane> {
+        self.process.into_iter().flat_map(move |ty| self.model[ty].values().filter_map(move |value| self.of(ty, value)))
+    }
+
+    /// The lane of a process, or of another member of a union with the processes, such as a home node.
+    fn of(&self, ty: TypeId, value: Value) -> Option<Lane> {
+        let is_process = self.model.members(ty).iter().any(|(member, _)| Some(*member) == self.process);
+        is_process.then(|| {
+            let name = self.model.value_name(ty, Some(value));
+            Lane::Process(if self.model[ty].is_numeric() {
+                format!("{} {name}", self.model.type_name(ty))
+            } else {
+                name
+            })
+        })
+    }
+
+    /// The first process that a firing names.
+    pub fn actor(&self, firing: &Firing) -> Option<Lane> {
+        let mut arguments = self.model.rules[firing.rule].parameters().zip(&firing.arguments);
+        arguments.find_map(|(binder, &value)| self.of(self.model[binder.local].ty, value))
+    }
+
+    /// The lane of a place: the first process among its indices.
+    pub fn owner(&self, (name, ty, offset): &(String, TypeId, usize)) -> Lane {
+        let globals = &self.model.globals;
+        let global = &globals[globals.partition_point(|global| global.offset <= *offset) - 1];
+        self.owner_within(global.ty, offset - global.offset).unwrap_or_else(|| match self.model[*ty].kind {
+            TypeKind::Queue { .. } | TypeKind::Multiset { .. } => Lane::Channel(name.clone()),
+            _ => Lane::Shared,
+        })
+    }
+
+    fn owner_within(&self, ty: TypeId, mut offset: usize) -> Option<Lane> {
+        match &self.model[ty].kind {
+            TypeKind::Array { index, element } => {
+                let size = self.model[*element].cells.max(1);
+                let value = self.model[*index].first + (offset / size) as Value;
+                self.of(*index, value).or_else(|| self.owner_within(*element, offset % size))
+            }
+            TypeKind::Record(fields) => {
+                for field in fields {
+                    match offset.checked_sub(self.model[field.ty].cells) {
+                        Some(rest) => offset = rest,
+                        None => return self.owner_within(field.ty, offset),
+                    }
+                }
+                None
+            }
+            _ => None,
+        }
+    }
+}
