@@ -2,8 +2,9 @@
 
 use super::arguments::{Prove, Task};
 use crate::driver::outcome::Verdict;
-use crate::report::{Run, sha256};
+use crate::report::Run;
 use crate::source::{Diagnostic, Severity};
+use sha2::{Digest, Sha256};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -52,7 +53,8 @@ pub fn default_lemma_file(model: &Path, all: &[PathBuf]) -> (PathBuf, Option<Dia
     let mut name = model.file_stem().unwrap_or_default().to_owned();
     let twin = all.iter().find(|other| *other != model && other.file_stem() == model.file_stem());
     if twin.is_some() {
-        name.push(format!("-{}", &sha256([model.as_os_str().as_encoded_bytes()])[..8]));
+        let hash = Sha256::digest(model.as_os_str().as_encoded_bytes());
+        name.push(format!("-{:08x}", u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]])));
     }
     name.push(".ron");
     let path = Path::new("lemmas").join(name);

@@ -4,7 +4,7 @@ use super::arguments::{Prove, Reading, Selection, Task};
 use super::files::{self, Output};
 use crate::budget::Budget;
 use crate::driver::outcome::{Outcome, Verdict};
-// WIRE use crate::evidence::{LemmaFile, TraceFile};
+use crate::evidence::{LemmaFile, TraceFile};
 use crate::front;
 use crate::model::{Model, PropertyId, TypeId};
 use crate::report::Run;
@@ -55,9 +55,9 @@ pub fn read(source: &mut Source, reading: &Reading) -> Result<Model, Diagnostic>
 /// Applies `-n`.
 fn sized(task: &Task, model: Model) -> Result<Model, Diagnostic> {
     let Task::Explore(super::arguments::Explore { n: Some(n), .. }) = task else { return Ok(model) };
-    // WIRE infer_size
-    let _ = n;
-    Err(Diagnostic::general("-n needs a process type whose size is a constant; set a constant with -D instead"))
+    let unsized_model = "-n needs a process type whose size is a constant; set a constant with -D instead";
+    let (_, size) = crate::symmetric::infer_size(&model)?.ok_or_else(|| Diagnostic::general(unsized_model))?;
+    model.resized(size, (*n).into())
 }
 
 fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> Result<Outcome, Diagnostic> {
@@ -96,8 +96,7 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
 
 fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> Result<Outcome, Diagnostic> {
     let (path, shared_stem) = lemma_file(task, source);
-    // WIRE let saved = (!task.fresh && path.is_file()).then(|| parse(&path, LemmaFile::parse)).transpose();
-    let saved = Ok::<(), Diagnostic>(()); // UNWIRED
+    let saved = (!task.fresh && path.is_file()).then(|| parse(&path, LemmaFile::parse)).transpose();
     let unreadable =
         saved.as_ref().err().map(|cause| files::warning(format!("ignoring the saved lemmas: {}", cause.message)));
     let properties = selected(model, &task.selection)?;
@@ -145,7 +144,6 @@ fn parse<T>(path: &Path, parse: impl FnOnce(&File) -> Result<T, Diagnostic>) -> 
 
 fn outputs(task: &Task, run: &Run) -> Vec<Output> {
     let mut outputs = Vec::new();
-    /* WIRE evidence
     if let (Verdict::Proved, Some(proof), Some(model)) = (run.outcome.verdict, &run.outcome.proof, &run.model) {
         if let Task::Prove(task) = task {
             let text = LemmaFile::new(model, &run.source, proof.system(), proof.lemmas()).to_ron();
@@ -160,6 +158,5 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
         let text = TraceFile::new(violation.replayed.model(), violation.replayed.trace(), &run.source).to_ron();
         outputs.push(Output { kind: "trace", path: path.clone(), text });
     }
-    */
     outputs
 }

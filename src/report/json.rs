@@ -54,6 +54,7 @@ fn answer(run: &Run) -> Value {
     let rounds = outcome.rounds.iter().map(|round| json!({ "size": round.size, "work": round.work }));
     let obstacle =
         outcome.obstacle.as_ref().map(|step| json!({ "rule": step.rule, "from": step.from, "breaks": step.breaks }));
+    let origin = run.origin();
     let optional = json!({
         "reason": run.reason(),
         "location": location,
@@ -72,8 +73,8 @@ fn answer(run: &Run) -> Value {
         "rounds": rounds.collect::<Value>(),
         "coverage": outcome.coverage.iter().cloned().collect::<Value>(),
         "model": outcome.printed,
-        "sha256": run.hash(),
-        "constants": run.constants().into_iter().collect::<Value>(),
+        "sha256": origin.as_ref().map(|origin| &origin.model_sha256),
+        "constants": origin.as_ref().map(|origin| &origin.constants),
         "files": run.files.iter().map(|(kind, path)| (*kind, path.to_string_lossy())).collect::<Value>(),
     });
     let filled = fields(optional).filter(|(_, value)| !value.is_null() && *value != json!([]) && *value != json!({}));

@@ -18,10 +18,12 @@ fn suite(run: &Run) -> TestSuite {
     let outcome = &run.outcome;
     let mut suite = TestSuite::new(text(&run.path()));
     suite.add_property(Property::new("version", VERSION));
-    suite.add_properties(run.hash().map(|hash| Property::new("sha256", hash)));
-    suite.add_properties(
-        run.constants().iter().map(|(name, value)| Property::new(text(&format!("constant {name}")), text(value))),
-    );
+    if let Some(origin) = run.origin() {
+        suite.add_property(Property::new("sha256", origin.model_sha256));
+        for (name, value) in origin.constants {
+            suite.add_property(Property::new(text(&format!("constant {name}")), text(&value)));
+        }
+    }
     for finding in &outcome.properties {
         let mut trace = Vec::new();
         let mut message = run.reason().unwrap_or_else(|| finding.verdict.name().into());

@@ -10,9 +10,9 @@ pub mod terminal;
 pub use certificate::certificate;
 
 use crate::driver::outcome::Outcome;
-use crate::model::{Model, TypeId};
+use crate::evidence::Origin;
+use crate::model::Model;
 use crate::source::{Diagnostic, Severity, Source};
-use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -44,35 +44,15 @@ impl Run {
         self.outcome.reason.as_ref().map(|reason| reason.located(&self.source))
     }
 
-    /// The hash of the model's text and that of the files it includes.
-    fn hash(&self) -> Option<String> {
-        self.model.as_ref().map(|_| sha256(self.source.files.iter().map(|file| file.text.as_bytes())))
-    }
-
-    fn constants(&self) -> Vec<(String, String)> {
-        let Some(model) = &self.model else { return Vec::new() };
-        let shown = |constant: &crate::model::Constant| match constant.definition.ty {
-            ty if model[ty].values().contains(&constant.value) => model.value_name(ty, Some(constant.value)),
-            _ => model.value_name(TypeId::INTEGER, Some(constant.value)),
-        };
-        model.constants.iter().map(|constant| (constant.name.clone(), shown(constant))).collect()
+    fn origin(&self) -> Option<Origin> {
+        self.model.as_ref().map(|model| Origin::new(model, &self.source))
     }
 
     /// Each lemma of the proof in the model's own syntax.
     fn lemmas(&self) -> Vec<String> {
         let (Some(model), Some(proof)) = (&self.model, &self.outcome.proof) else { return Vec::new() };
-        proof
-            .lemmas()
-            .iter()
-            .map(|lemma| crate::evidence::show(model, proof.system(), lemma))
-            .collect()
+        proof.lemmas().iter().map(|lemma| crate::evidence::show(model, proof.system(), lemma)).collect()
     }
-}
-
-/// The SHA-256 hash of the parts in turn, in hexadecimal.
-pub fn sha256<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
-    let hash = parts.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize();
-    hash.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// `1 step`, `2 steps`.

@@ -23,12 +23,24 @@ impl Lane {
 pub struct Lanes<'m> {
     model: &'m Model,
     process: Option<TypeId>,
+    /// The sequential process that each global belongs to.
+    owners: Vec<Option<&'m str>>,
 }
 
 impl<'m> Lanes<'m> {
     pub fn new(model: &'m Model) -> Self {
         let scalarset = || model.types.iter().position(|ty| matches!(ty.kind, TypeKind::Scalarset { .. }));
-        Lanes { model, process: model.process_type.or_else(|| scalarset().map(TypeId::new)) }
+        let inferred = || crate::symmetric::infer_size(model).ok().flatten().map(|(ty, _)| ty);
+        let process = model.process_type.or_else(inferred).or_else(|| scalarset().map(TypeId::new));
+        let mut owners = vec![None; model.globals.len()];
+        for process in &model.processes.all {
+            process
+                .variables
+                .iter()
+                .chain([&process.location])
+                .for_each(|id| owners[id.index()] = Some(&*process.name));
+        }
+        Lanes { model, process: process.filter(|_| model.processes.all.is_empty()), owners }
     }
 
     /// A lane for every process, whether it takes part or not.
@@ -49,16 +61,23 @@ impl<'m> Lanes<'m> {
         })
     }
 
-    /// The first process that a firing names.
+    /// The sequential process that moves (in a rendezvous, the sender), or the first process named.
     pub fn actor(&self, firing: &Firing) -> Option<Lane> {
+        if let Some(moved) = self.model.processes.steps.get(firing.rule).and_then(|step| step.moves.first()) {
+            return Some(Lane::Process(self.model.processes.all[moved.process].name.clone()));
+        }
         let mut arguments = self.model.rules[firing.rule].parameters().zip(&firing.arguments);
         arguments.find_map(|(binder, &value)| self.of(self.model[binder.local].ty, value))
     }
 
-    /// The lane of a place: the first process among its indices.
+    /// The lane of a place: the process that declares it, or the first among its indices.
     pub fn owner(&self, (name, ty, offset): &(String, TypeId, usize)) -> Lane {
         let globals = &self.model.globals;
-        let global = &globals[globals.partition_point(|global| global.offset <= *offset) - 1];
+        let index = globals.partition_point(|global| global.offset <= *offset) - 1;
+        if let Some(process) = self.owners[index] {
+            return Lane::Process(process.into());
+        }
+        let global = &globals[index];
         self.owner_within(global.ty, offset - global.offset).unwrap_or_else(|| match self.model[*ty].kind {
             TypeKind::Queue { .. } | TypeKind::Multiset { .. } => Lane::Channel(name.clone()),
             _ => Lane::Shared,
