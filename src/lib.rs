@@ -13,3 +13,22 @@ mod model;
 mod report;
 mod source;
 mod symmetric;
+
+/// Internals that the tests and benchmarks need. They may change in any release.
+#[doc(hidden)]
+pub mod testing {
+    pub use crate::budget::Budget;
+    pub use crate::evidence::{Body, Fact, Lemma, Literal, Place, show};
+    pub use crate::front::read;
+    pub use crate::model::{Cell, Fault, Interpreter, Language, Model, PropertyKind, TypeId};
+    pub use crate::source::Source;
+    pub use crate::symmetric::{Data, System, lower};
+
+    pub mod check {
+        pub use crate::check::{lemmas, surviving};
+    }
+
+    pub mod views {
+        pub use crate::driver::views::{Options, prove};
+    }
+}

@@ -47,6 +47,14 @@ pub fn excludes(proof: &Proved, goals: &[&Goal], budget: &Budget) -> Result<bool
     Ok(prover.discharge(exclusion(goals.iter().copied(), 0).collect())?.failures.is_empty())
 }
 
+/// Whether a lemma holds in every initial state.
+pub fn is_initial(system: &System, lemma: Lemma, budget: &Budget) -> Result<bool, Stop> {
+    let lemmas = [lemma];
+    let mut obligations = inductiveness(system, &lemmas);
+    obligations.retain(|obligation| obligation.is_start);
+    Ok(Prover { system, lemmas: &lemmas, tracks_use: false, budget }.discharge(obligations)?.failures.is_empty())
+}
+
 /// The largest subset of the lemmas that is inductive, in their order, and why each of the others
 /// fell, by its position among those given. It is a start for a search, not a proof.
 pub fn surviving(

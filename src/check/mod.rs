@@ -10,7 +10,7 @@ mod lasso;
 mod obligation;
 mod replay;
 
-pub use induction::{Proved, excludes, lemmas, needs, surviving};
+pub use induction::{Proved, excludes, is_initial, lemmas, needs, surviving};
 pub use replay::{Violated, trace};
 
 use crate::budget::Stop;

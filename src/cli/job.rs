@@ -66,14 +66,12 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
         Task::Prove(task) => prove(task, model, source, budget),
 
         Task::Check(task) => {
-            // WIRE let lemmas = parse(&task.lemmas, LemmaFile::parse)?;
-            // WIRE Ok(driver::recheck::recheck(model, &lemmas, &selected(model, &task.selection)?, budget))
-            missing()
+            let lemmas = parse(&task.lemmas, LemmaFile::parse)?;
+            Ok(crate::driver::recheck::recheck(model, &lemmas, &selected(model, &task.selection)?, budget))
         }
 
         Task::Replay(task) => {
-            // WIRE Ok(driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, budget))
-            missing()
+            Ok(crate::driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, budget))
         }
 
         Task::Explore(task) => {

@@ -1,4 +1,6 @@
 //! Which engine runs when. Each command takes a model and gives an [`Outcome`]; none prints.
 
 pub mod outcome;
+pub mod recheck;
+pub mod replay;
 pub mod views;
