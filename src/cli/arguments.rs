@@ -132,7 +132,8 @@ pub struct Explore {
     /// The number of processes [default: as the model declares]
     #[arg(short, value_parser = clap::value_parser!(u32).range(1..))]
     pub n: Option<u32>,
-    // WIRE explore: #[command(flatten)] pub options: crate::driver::explore::Options,
+    #[command(flatten)]
+    pub options: crate::driver::explore::Options,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]

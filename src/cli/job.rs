@@ -76,8 +76,7 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
 
         Task::Explore(task) => {
             let properties = selected(model, &task.selection)?;
-            // WIRE Ok(driver::explore::explore(model, &driver::explore::Options { properties, ..task.options.clone() }, budget))
-            missing()
+            Ok(crate::driver::explore::explore(model, &crate::driver::explore::Options { properties, ..task.options.clone() }, budget))
         }
 
         Task::Bounds(task) => {

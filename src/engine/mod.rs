@@ -1,5 +1,6 @@
 //! Engines search, and propose lemmas or traces. None uses another's internals or a reader.
 
 mod bdd;
+pub mod explicit;
 pub mod oracle;
 pub mod views;

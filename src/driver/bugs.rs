@@ -1,0 +1,64 @@
+//! The search for the smallest bug: concrete instances of growing size, each breadth first.
+
+use super::explore::{Explored, explicit_search};
+use super::outcome::Violation;
+use crate::budget::Budget;
+use crate::engine::explicit::{Plan, Settings};
+use crate::model::{ConstantId, Model, PropertyId};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Search {
+    /// A shortest trace at the smallest size that has one.
+    pub violation: Option<Violation>,
+    /// The sizes that were searched in full without a bug.
+    pub searched: Vec<u64>,
+    /// The sizes that have no initial state.
+    pub no_initial_state: Vec<u64>,
+    /// Why some size was not searched in full.
+    pub stopped: Option<String>,
+}
+
+/// Looks for a violation of one of `properties` (of any, if it is empty), on the calling thread.
+/// With no `size`, it searches the instance that the model declares, and lists that as size 0.
+pub fn search(
+    model: &Arc<Model>,
+    size: Option<ConstantId>,
+    properties: &[PropertyId],
+    sizes: RangeInclusive<u64>,
+    budget: &Budget,
+) -> Search {
+    let is_wanted = |id: &PropertyId| model[*id].is_safety() && (properties.is_empty() || properties.contains(id));
+    let plan = Plan { properties: model.property_ids().filter(is_wanted).collect(), ..Plan::default() };
+    let mut search = Search::default();
+    for n in if size.is_some() { sizes } else { 0..=0 } {
+        if let Err(stop) = budget.check() {
+            search.stopped = Some(stop.to_string());
+            break;
+        }
+        let instance = match size.map(|constant| model.resized(constant, n.into())) {
+            None => model.clone(),
+            Some(Ok(resized)) => Arc::new(resized),
+            Some(Err(_)) => continue,
+        };
+        let Explored { report, violations, doubt, .. } =
+            explicit_search(&instance, Settings { symmetry: true, lazy: true }, &plan, budget);
+        if let Some(replayed) = violations.into_iter().min_by_key(|replayed| replayed.trace().steps.len()) {
+            search.violation = Some(Violation { n: size.map(|_| n), replayed });
+            break;
+        }
+        if let Some(doubt) = doubt {
+            let place = if size.is_some() { format!("at N = {n}, ") } else { String::new() };
+            search.stopped = Some(format!("{place}{}", doubt.message));
+        } else if report.states == 0 && report.ignored.is_empty() {
+            search.no_initial_state.push(n);
+        } else if report.undecided.iter().all(|id| !plan.properties.contains(id)) {
+            search.searched.push(n);
+        }
+        if report.stopped.is_some() {
+            break;
+        }
+    }
+    search
+}

@@ -1,0 +1,229 @@
+//! `explore`: checks one instance of a model.
+
+use super::outcome::{Finding, Outcome, Verdict, Violation};
+use crate::budget::Budget;
+use crate::check::{self, Violated};
+use crate::engine::explicit::{self, Machine, Plan, Report, Settings, Strategy};
+use crate::model::{Language, Model, PropertyId, PropertyKind, TypeId};
+use crate::source::{Diagnostic, Severity};
+use std::sync::Arc;
+
+/// How many more states are visited after the first violation, to decide the other properties.
+const PERSISTENCE: u64 = 100_000;
+/// The length of a random walk, unless `--depth` gives one.
+const WALK_DEPTH: u32 = 1_000;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Switch {
+    #[default]
+    On,
+    Off,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Engine {
+    #[default]
+    Explicit,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum SearchOrder {
+    /// Breadth first, in parallel; traces are shortest
+    #[default]
+    Bfs,
+    /// Depth first
+    Dfs,
+    /// Random walks, which can only find bugs
+    Random,
+}
+
+#[derive(Clone, Default, clap::Args)]
+#[group(id = "explore")]
+pub struct Options {
+    /// Empty for all.
+    #[arg(skip)]
+    pub properties: Vec<PropertyId>,
+    /// How states are represented
+    #[arg(long, value_enum, default_value_t)]
+    pub engine: Engine,
+    /// Visit one state of each orbit under the permutations of the scalarsets
+    #[arg(long, value_enum, default_value_t)]
+    pub symmetry: Switch,
+    /// Partial-order reduction
+    #[arg(long, value_enum, default_value_t)]
+    pub por: Switch,
+    /// Report deadlocks
+    #[arg(long, value_enum, default_value_t)]
+    pub deadlock: Switch,
+    /// The order in which states are visited
+    #[arg(long, value_enum, default_value_t)]
+    pub search: SearchOrder,
+    /// Follow no run for more than this many steps [default: no bound; 1000 for random walks]
+    #[arg(long, value_name = "STEPS")]
+    pub depth: Option<u32>,
+    /// How many random walks to take
+    #[arg(long, default_value_t = 1_000, value_parser = clap::value_parser!(u64).range(1..))]
+    pub walks: u64,
+    /// The seed of the random walks
+    #[arg(long, default_value_t)]
+    pub seed: u64,
+    /// Store 64 bits of each state, at a stated risk of missing some
+    #[arg(long)]
+    pub hash_compaction: bool,
+}
+
+pub fn explore(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
+    let is_default = |id: &PropertyId| match model[*id].kind {
+        PropertyKind::Deadlock => options.deadlock == Switch::On,
+        PropertyKind::Temporal(..) => model.language != Language::Promela,
+        _ => true,
+    };
+    let is_wanted =
+        |id: &PropertyId| if options.properties.is_empty() { is_default(id) } else { options.properties.contains(id) };
+    let properties: Vec<_> = model.property_ids().filter(is_wanted).collect();
+    let mut outcome = match options.engine {
+        Engine::Explicit => explore_explicitly(model, &properties, options, budget),
+    };
+    let skipped = model.property_ids().filter(|id| !properties.contains(id));
+    let skipped: Vec<_> = skipped.map(|id| format!("`{}`", model[id].name)).collect();
+    if !skipped.is_empty() {
+        outcome.scope.push(format!("Not checked: {}.", skipped.join(", ")));
+    }
+    outcome
+}
+
+/// A search whose traces have been through the checker.
+pub(super) struct Explored {
+    pub report: Report,
+    pub violations: Vec<Violated>,
+    /// Why a property with no violation may not hold.
+    pub doubt: Option<Diagnostic>,
+    pub symmetric: Vec<TypeId>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub(super) fn explicit_search(model: &Arc<Model>, settings: Settings, plan: &Plan, budget: &Budget) -> Explored {
+    let machine = Machine::new(model, settings, &[]);
+    let report = explicit::search(&machine, plan, budget);
+    let (mut violations, mut refusal) = (Vec::new(), None);
+    for (&property, trace) in &report.broken {
+        // Replaying a finite trace is quick, and a bug found just before a limit still counts.
+        let is_finite = !matches!(model[property].kind, PropertyKind::Liveness(_));
+        let budget = if is_finite { &Budget::unlimited() } else { budget };
+        match trace.as_ref().map(|trace| check::trace(model, trace, budget)) {
+            Some(Ok(replayed)) => violations.push(replayed),
+            Some(Err(rejection)) => refusal = Some(format!("a trace was not confirmed: {rejection}")),
+            None => refusal = Some("a trace could not be rebuilt".to_string()),
+        }
+    }
+    let symmetric = machine.symmetric_types().to_vec();
+    // Which of several faults comes first, and whether any does, may differ within an orbit.
+    let hidden_fault = violations.is_empty() && report.ignored.iter().any(|&id| machine.property(id).is_none());
+    if !symmetric.is_empty() && report.stopped.is_none() && (refusal.is_some() || hidden_fault && !settings.lazy) {
+        let mut explored = explicit_search(model, Settings { symmetry: false, ..settings }, plan, budget);
+        let message = "symmetry is off: a run-time error may depend on the order of a loop or quantifier";
+        explored.warnings.push(Diagnostic { severity: Severity::Warning, ..Diagnostic::general(message) });
+        return explored;
+    }
+    let stopped = report.stopped.as_ref().map(|stop| match report.depth {
+        Some(depth) if plan.strategy == Strategy::BreadthFirst && report.gap.is_none() => {
+            format!("{stop} after {} states; depth {depth} was fully searched", report.states)
+        }
+        _ => format!("{stop} after {} states", report.states),
+    });
+    let doubt = stopped.or(refusal).map(Diagnostic::general).or_else(|| report.gap.clone());
+    let doubt = doubt.map(|doubt| Diagnostic { severity: Severity::Unsupported, ..doubt });
+    Explored { report, violations, doubt, symmetric, warnings: machine.warnings }
+}
+
+fn explore_explicitly(model: &Arc<Model>, properties: &[PropertyId], options: &Options, budget: &Budget) -> Outcome {
+    let (strategy, depth) = match options.search {
+        SearchOrder::Bfs => (Strategy::BreadthFirst, options.depth),
+        SearchOrder::Dfs => (Strategy::DepthFirst, options.depth),
+        SearchOrder::Random => {
+            (Strategy::Simulation { walks: options.walks, seed: options.seed }, options.depth.or(Some(WALK_DEPTH)))
+        }
+    };
+    let plan = Plan {
+        properties: properties.to_vec(),
+        strategy,
+        depth,
+        hash_compaction: options.hash_compaction,
+        persistence: if options.search == SearchOrder::Random { 0 } else { PERSISTENCE },
+        parallel: true,
+    };
+    let settings =
+        Settings { symmetry: options.symmetry == Switch::On && options.search != SearchOrder::Random, lazy: false };
+    let explored = explicit_search(model, settings, &plan, budget);
+    let report = &explored.report;
+    if report.states == 0 && report.broken.is_empty() && explored.doubt.is_none() {
+        return Diagnostic::general("the model has no initial state").into();
+    }
+    let mut outcome = Outcome::new(Verdict::Holds);
+    for &id in properties {
+        let replayed = explored.violations.iter().find(|replayed| replayed.trace().property == id);
+        let violation = replayed.map(|replayed| Violation { n: None, replayed: replayed.clone() });
+        let doubt = if violation.is_some() { None } else { doubt(model, id, &explored) };
+        let verdict = match (&violation, &doubt) {
+            (Some(_), _) => Verdict::Violated,
+            (_, Some(_)) => Verdict::Unknown,
+            _ => Verdict::Holds,
+        };
+        outcome.reason = outcome.reason.or(doubt);
+        outcome.verdict = outcome.verdict.worst(verdict);
+        outcome.properties.push(Finding { name: model[id].name.clone(), verdict, violation });
+    }
+    outcome.reason.take_if(|_| outcome.verdict != Verdict::Unknown);
+    describe(model, &plan, &explored, &mut outcome);
+    outcome
+}
+
+/// Why a property that has no violation cannot be said to hold.
+fn doubt(model: &Model, id: PropertyId, explored: &Explored) -> Option<Diagnostic> {
+    let (property, report) = (&model[id], &explored.report);
+    let cause = match property.kind {
+        PropertyKind::Cover(_) if report.covered.contains(&id) => return None,
+        _ if explored.doubt.is_some() => return explored.doubt.clone(),
+        _ if report.undecided.contains(&id) => "cannot be evaluated in some reachable state",
+        PropertyKind::Cover(_) => "is not covered by any reachable state",
+        PropertyKind::Temporal(..) => "is temporal, which this search does not decide",
+        _ => return None,
+    };
+    Some(Diagnostic::unsupported(property.span, format!("`{}` {cause}", property.name)))
+}
+
+/// Adds the figures, and the sentences that say what the verdict covers.
+fn describe(model: &Model, plan: &Plan, explored: &Explored, outcome: &mut Outcome) {
+    let report = &explored.report;
+    outcome.warnings.clone_from(&explored.warnings);
+    outcome.coverage = model.rules.iter().map(|rule| rule.name.clone()).zip(report.fired.iter().copied()).collect();
+    outcome.statistics.push(("rules_fired", report.fired.iter().sum::<u64>().into()));
+    outcome.statistics.push(("depth", report.depth.unwrap_or(0).into()));
+    let is_simulation = matches!(plan.strategy, Strategy::Simulation { .. });
+    outcome.states = (!is_simulation).then_some(report.states.into());
+    let sizes = model.types.iter().filter(|ty| matches!(ty.kind, crate::model::TypeKind::Scalarset { .. }));
+    let sizes: Vec<_> = sizes.filter_map(|ty| Some(format!("`{}` has size {}", ty.name.as_ref()?, ty.count))).collect();
+    let separator = if sizes.is_empty() { "" } else { ": " };
+    outcome.scope.push(format!("This one instance only{separator}{}.", sizes.join(", ")));
+    if !explored.symmetric.is_empty() {
+        let types: Vec<_> = explored.symmetric.iter().map(|&ty| format!("`{}`", model.type_name(ty))).collect();
+        outcome.notes.push(format!("States are counted up to symmetry over {}.", types.join(", ")));
+    }
+    if plan.hash_compaction && !is_simulation {
+        let risk = ((report.states as f64).powi(2) / 2f64.powi(65)).min(1.0);
+        outcome.statistics.push(("omission_probability", risk.into()));
+        outcome.scope.push(format!("Hash compaction omits some state with a probability of about {risk:.1e}."));
+    }
+    if plan.strategy != Strategy::BreadthFirst && !explored.violations.is_empty() {
+        outcome.notes.push("The trace may not be shortest; --search bfs gives one that is.".into());
+    }
+    for &id in &report.ignored {
+        outcome.notes.push(format!("`{}`, which was not asked for, fails in this instance.", model[id].name));
+    }
+    if explored.doubt.is_none() {
+        let idle = outcome.coverage.iter().filter(|(_, fired)| *fired == 0);
+        outcome.vacuity = idle.map(|(rule, _)| format!("The rule `{rule}` never fires.")).collect();
+    } else if report.stopped == Some(crate::budget::Stop::Memory) {
+        outcome.advice.push("Raise --memory, or try --hash-compaction or a smaller instance.".into());
+    }
+}

@@ -1,0 +1,285 @@
+//! The search: expand a batch of states, store the successors, judge the new ones, and repeat.
+//!
+//! Each of the three phases runs in parallel with no locks on the store, and all results are
+//! merged in the order that one thread would give, so nothing depends on the number of threads.
+
+use super::liveness::Graph;
+use super::machine::Machine;
+use super::order::{BreadthFirst, DepthFirst, Order, RandomWalk};
+use super::store::{Compact, Exact, Log, NO_STATE, POSITION_BITS, POSITION_MASK, Store};
+use super::trace::{Finale, rebuild};
+use super::worker::{Chunk, Sighting, Worker};
+use crate::budget::{Budget, Stop};
+use crate::evidence::Trace;
+use crate::model::{PropertyId, PropertyKind};
+use crate::source::Diagnostic;
+use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+
+const SHARDS: usize = 1 << (32 - POSITION_BITS);
+const CHUNK_STATES: usize = 128;
+/// How many states pass between two progress reports.
+const REPORT_EVERY: u64 = 1 << 16;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Strategy {
+    #[default]
+    BreadthFirst,
+    DepthFirst,
+    /// Random walks, which need a bound on the depth.
+    Simulation {
+        walks: u64,
+        seed: u64,
+    },
+}
+
+#[derive(Clone, Default)]
+pub struct Plan {
+    /// What to decide; temporal properties are ignored.
+    pub properties: Vec<PropertyId>,
+    pub strategy: Strategy,
+    /// The most steps in a run.
+    pub depth: Option<u32>,
+    pub hash_compaction: bool,
+    /// How many more states to visit after the first violation, for the other properties' sake.
+    pub persistence: u64,
+    pub parallel: bool,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub states: u64,
+    /// The greatest depth of a state that was expanded. Breadth first, no shorter run is left.
+    pub depth: Option<u32>,
+    /// How often each rule fired.
+    pub fired: Vec<u64>,
+    /// The first trace found for each broken property; `None` if no run follows its path.
+    pub broken: BTreeMap<PropertyId, Option<Trace>>,
+    pub covered: BTreeSet<PropertyId>,
+    /// Properties whose evaluation faults in some state.
+    pub undecided: BTreeSet<PropertyId>,
+    /// Properties that broke but were not asked for.
+    pub ignored: BTreeSet<PropertyId>,
+    /// Why some reachable states may not have been visited.
+    pub gap: Option<Diagnostic>,
+    /// What ended the search early, if the budget or the store did.
+    pub stopped: Option<Stop>,
+}
+
+pub fn search(machine: &Machine, plan: &Plan, budget: &Budget) -> Report {
+    let mut report = match plan.strategy {
+        Strategy::Simulation { .. } => search_in::<Log>(machine, plan, budget),
+        _ if plan.hash_compaction => search_in::<Compact>(machine, plan, budget),
+        _ => search_in::<Exact>(machine, plan, budget),
+    };
+    if report.gap.is_none() && report.stopped.is_none() {
+        report.stopped = check_liveness(machine, plan, &mut report, budget).err();
+    }
+    report
+}
+
+fn check_liveness(machine: &Machine, plan: &Plan, report: &mut Report, budget: &Budget) -> Result<(), Stop> {
+    let is_open = |id: &&PropertyId| {
+        matches!(machine.model[**id].kind, PropertyKind::Liveness(_)) && !report.undecided.contains(id)
+    };
+    let open: Vec<_> = plan.properties.iter().filter(is_open).collect();
+    if !open.is_empty() {
+        let graph = Graph::new(machine, budget)?;
+        for &property in open {
+            if let Some(state) = graph.first_doomed(machine, property, budget)? {
+                report.broken.insert(property, graph.trace(machine, property, state));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn search_in<S: Store>(machine: &Machine, plan: &Plan, budget: &Budget) -> Report {
+    let model = machine.model;
+    // Evaluating any predicate may break a built-in property or an assertion.
+    let faults_count = plan
+        .properties
+        .iter()
+        .any(|&id| matches!(model[id].kind, PropertyKind::Range | PropertyKind::Undefined | PropertyKind::Assertion));
+    let is_evaluated = |id: &PropertyId| {
+        machine.property(*id).is_some() && (plan.properties.contains(id) || faults_count && model[*id].is_safety())
+    };
+    let predicates: Vec<_> = model.property_ids().filter(is_evaluated).collect();
+    let mut search = Search::<S> {
+        machine,
+        plan,
+        budget,
+        predicates: &predicates,
+        idle: Mutex::default(),
+        shards: Vec::new(),
+        report: Report::default(),
+        quit_at: u64::MAX,
+    };
+    let result = match plan.strategy {
+        Strategy::BreadthFirst => search.run(&mut BreadthFirst::default()),
+        Strategy::DepthFirst => search.run(&mut DepthFirst::default()),
+        Strategy::Simulation { walks, seed } => search.simulate(walks, &mut RandomWalk::new(seed)),
+    };
+    let mut report = Report { stopped: result.err(), fired: vec![0; model.rules.len()], ..search.report };
+    for worker in search.idle.into_inner().expect("no worker panics") {
+        report.fired.iter_mut().zip(&worker.fired).for_each(|(total, part)| *total += part);
+        if worker.runner.sampled() {
+            report.gap = Some(Diagnostic::general("only a few values were tried for the unbounded integers"));
+        }
+    }
+    report
+}
+
+struct Search<'a, S> {
+    machine: &'a Machine<'a>,
+    plan: &'a Plan,
+    budget: &'a Budget,
+    predicates: &'a [PropertyId],
+    idle: Mutex<Vec<Worker<'a>>>,
+    /// A state's number is its shard above its position there.
+    shards: Vec<S>,
+    report: Report,
+    /// The number of states at which the search gives up on the properties that are left.
+    quit_at: u64,
+}
+
+impl<'a, S: Store> Search<'a, S> {
+    fn simulate(&mut self, walks: u64, order: &mut RandomWalk) -> Result<(), Stop> {
+        self.report.gap = Some(Diagnostic::general("a simulation can find bugs, but not show that there are none"));
+        for _ in 0..walks {
+            self.run(order)?;
+            if !self.report.broken.is_empty() || self.report.states == 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, order: &mut dyn Order) -> Result<(), Stop> {
+        let size = self.machine.words() + 1;
+        self.shards = (0..SHARDS).map(|_| S::new(size - 1)).collect();
+        let (mut chunks, mut batch, mut depth) = (Vec::new(), &[][..], 0);
+        loop {
+            let count = batch.len().div_ceil(CHUNK_STATES * size).max(1);
+            chunks.resize_with(count.max(chunks.len()), Chunk::default);
+            let (chunks, before) = (&mut chunks[..count], self.report.states);
+            let parallel = self.plan.parallel && count >= 4 && rayon::current_num_threads() > 1;
+            self.each(chunks, parallel, |worker, at, chunk| {
+                worker.expand(batch.chunks(CHUNK_STATES * size).nth(at).unwrap_or_default(), chunk)
+            });
+            self.budget.check()?;
+            self.store(chunks, parallel)?;
+            self.each(chunks, parallel, |worker, _, chunk| worker.judge(depth, chunk));
+            self.budget.check()?;
+            for chunk in chunks.iter() {
+                self.report.states += (chunk.fresh.len() / size) as u64;
+                order.put(&chunk.fresh);
+            }
+            chunks.iter_mut().flat_map(|chunk| chunk.sightings.drain(..)).for_each(|sighting| self.note(sighting));
+            if before / REPORT_EVERY != self.report.states / REPORT_EVERY {
+                self.budget.progress(|| format!("{} states, depth {depth}", self.report.states));
+            }
+            loop {
+                batch = order.take(size);
+                let Some(first) = batch.first() else { return Ok(()) };
+                if self.report.states >= self.quit_at {
+                    self.report.gap.get_or_insert(Diagnostic::general("the search ended at a violation"));
+                    return Ok(());
+                }
+                depth = (first >> 32) as u32;
+                self.report.depth = self.report.depth.max(Some(depth));
+                if self.plan.depth.is_none_or(|most| depth < most) {
+                    break;
+                }
+                self.report
+                    .gap
+                    .get_or_insert_with(|| Diagnostic::general(format!("the depth bound of {depth} was reached")));
+            }
+            depth += 1;
+        }
+    }
+
+    fn each(&self, chunks: &mut [Chunk], parallel: bool, job: impl Fn(&mut Worker, usize, &mut Chunk) + Sync) {
+        let work = |(at, chunk): (usize, &mut Chunk)| {
+            let idle = || self.idle.lock().expect("no worker panics");
+            let deadlock = || self.plan.properties.contains(&PropertyId::DEADLOCK);
+            let worker = idle().pop();
+            let mut worker =
+                worker.unwrap_or_else(|| Worker::new(self.machine, self.predicates, deadlock(), self.budget));
+            job(&mut worker, at, chunk);
+            idle().push(worker);
+        };
+        if parallel {
+            chunks.par_iter_mut().enumerate().with_max_len(1).for_each(work);
+        } else {
+            chunks.iter_mut().enumerate().for_each(work);
+        }
+    }
+
+    /// Each thread takes some shards, and inserts the successors that belong to them, in order.
+    fn store(&mut self, chunks: &[Chunk], parallel: bool) -> Result<(), Stop> {
+        const AHEAD: usize = 64;
+        let (size, budget) = (self.machine.words() + 1, self.budget);
+        let share = if parallel { SHARDS.div_ceil(rayon::current_num_threads()) } else { SHARDS };
+        let insert = |(part, shards): (usize, &mut [S])| {
+            let shard = |hash: u64| (hash as usize % SHARDS).wrapping_sub(part * share);
+            for chunk in chunks {
+                for (block, hashes) in chunk.hashes.chunks(AHEAD).enumerate() {
+                    let (mut own, mut count) = ([0; AHEAD], 0);
+                    for (at, &hash) in hashes.iter().enumerate() {
+                        own[count] = block * AHEAD + at;
+                        count += usize::from(shard(hash) < shards.len());
+                    }
+                    own[..count].iter().for_each(|&at| shards[shard(chunk.hashes[at])].touch(chunk.hashes[at]));
+                    for &at in &own[..count] {
+                        let (hash, record) = (chunk.hashes[at], &chunk.successors[at * size..][..size]);
+                        if let (position, true) =
+                            shards[shard(hash)].insert(hash, &record[1..], record[0] as u32, budget)?
+                        {
+                            chunk.numbers[at].store((hash as u32) << POSITION_BITS | position, Relaxed);
+                        }
+                    }
+                    budget.check()?;
+                }
+            }
+            Ok(())
+        };
+        if parallel {
+            self.shards.par_chunks_mut(share).enumerate().try_for_each(insert)
+        } else {
+            insert((0, &mut self.shards))
+        }
+    }
+
+    fn note(&mut self, sighting: Sighting) {
+        let report = &mut self.report;
+        match sighting {
+            Sighting::Covered(property) => drop(report.covered.insert(property)),
+            Sighting::Undecided(property) => drop(report.undecided.insert(property)),
+            Sighting::Limit(cause) => drop(report.gap.get_or_insert(cause)),
+            Sighting::Broken { property, .. } if report.broken.contains_key(&property) => {}
+            Sighting::Broken { property, .. } if !self.plan.properties.contains(&property) => {
+                report.ignored.insert(property);
+            }
+            Sighting::Broken { property, state, finale } => {
+                let trace = self.trace(property, state, finale);
+                self.report.broken.insert(property, trace);
+                let is_over = self.report.broken.len() == self.plan.properties.len();
+                self.quit_at = self.quit_at.min(self.report.states + if is_over { 0 } else { self.plan.persistence });
+            }
+        }
+    }
+
+    fn trace(&self, property: PropertyId, mut state: u32, finale: Finale) -> Option<Trace> {
+        let mut path = Vec::new();
+        while state != NO_STATE {
+            let (shard, position) = (&self.shards[(state >> POSITION_BITS) as usize], state & POSITION_MASK);
+            path.push((shard, position));
+            state = shard.parent(position);
+        }
+        path.reverse();
+        rebuild(self.machine, property, path.len(), |at, state| path[at].0.matches(path[at].1, state), finale)
+    }
+}

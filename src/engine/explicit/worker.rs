@@ -1,0 +1,135 @@
+//! One thread's part of a search: it expands states, and judges the new ones.
+
+use super::machine::{Machine, Runner, Step};
+use super::store::{NO_STATE, hash};
+use super::trace::Finale;
+use crate::budget::Budget;
+use crate::model::{Fault, PropertyId, PropertyKind};
+use crate::source::Diagnostic;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// Something that bears on a verdict.
+pub enum Sighting {
+    /// `state` is where the path ends; [`NO_STATE`] if a start state faults.
+    Broken {
+        property: PropertyId,
+        state: u32,
+        finale: Finale,
+    },
+    Covered(PropertyId),
+    /// This property has no value in some state.
+    Undecided(PropertyId),
+    Limit(Diagnostic),
+}
+
+impl Sighting {
+    fn of(fault: &Fault, state: u32, finale: Finale) -> Self {
+        match fault {
+            Fault::Broken { property, .. } => Sighting::Broken { property: *property, state, finale },
+            Fault::Limit { span, cause } => Sighting::Limit(Diagnostic::unsupported(*span, cause)),
+            Fault::Discarded => unreachable!("a runner drops what is discarded"),
+        }
+    }
+}
+
+/// The work on a few consecutive states of a batch.
+#[derive(Default)]
+pub struct Chunk {
+    /// The hash of each successor.
+    pub hashes: Vec<u64>,
+    /// A record for each successor: its parent's number, then its words.
+    pub successors: Vec<u64>,
+    /// The number that each successor got in the store; [`NO_STATE`] if it was there before.
+    pub numbers: Vec<AtomicU32>,
+    /// A record for each new state: its depth above its number, then its words.
+    pub fresh: Vec<u64>,
+    pub sightings: Vec<Sighting>,
+}
+
+pub struct Worker<'a> {
+    machine: &'a Machine<'a>,
+    budget: &'a Budget,
+    pub runner: Runner<'a>,
+    /// The properties whose predicates are evaluated in each state.
+    predicates: &'a [PropertyId],
+    deadlock: bool,
+    /// How often each rule fired.
+    pub fired: Vec<u64>,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(machine: &'a Machine<'a>, predicates: &'a [PropertyId], deadlock: bool, budget: &'a Budget) -> Self {
+        let (runner, fired) = (machine.runner(budget), vec![0; machine.model.rules.len()]);
+        Worker { machine, budget, runner, predicates, deadlock, fired }
+    }
+
+    /// Finds the successors of some records, or with none the initial states.
+    pub fn expand(&mut self, records: &[u64], chunk: &mut Chunk) {
+        let size = self.machine.words() + 1;
+        let Chunk { hashes, successors, numbers, sightings, .. } = chunk;
+        successors.clear();
+        let mut note = |step: &Step, parent: u32, sightings: &mut Vec<Sighting>| match step.next {
+            Ok(next) => {
+                sightings.extend(step.covered.iter().copied().map(Sighting::Covered));
+                successors.push(parent.into());
+                successors.extend(next.iter().copied());
+            }
+            Err(fault) => sightings.push(Sighting::of(fault, parent, Finale::Firing)),
+        };
+        if records.is_empty() {
+            self.runner.initial_states(|step| note(&step, NO_STATE, sightings));
+        }
+        for record in records.chunks_exact(size).take_while(|_| self.budget.check().is_ok()) {
+            let (number, state) = (record[0] as u32, &record[1..]);
+            let (mut fires, mut leaves) = (false, false);
+            self.runner.successors(state, |step| {
+                self.fired[step.rule] += 1;
+                (fires, leaves) = (true, leaves || step.next != Ok(state));
+                note(&step, number, sightings);
+            });
+            if self.deadlock && !leaves {
+                let (property, finale) = (PropertyId::DEADLOCK, Finale::State);
+                match self.runner.is_deadlocked(state, fires, leaves) {
+                    Ok(true) => sightings.push(Sighting::Broken { property, state: number, finale }),
+                    Ok(false) => {}
+                    Err(_) => sightings.push(Sighting::Undecided(property)),
+                }
+            }
+        }
+        hashes.clear();
+        for record in successors.chunks_exact_mut(size) {
+            self.runner.canonicalise(&mut record[1..]);
+            hashes.push(hash(&record[1..]));
+        }
+        numbers.clear();
+        numbers.resize_with(hashes.len(), || AtomicU32::new(NO_STATE));
+    }
+
+    /// Gathers the successors that were new, and evaluates the predicates in them.
+    pub fn judge(&mut self, depth: u32, chunk: &mut Chunk) {
+        let machine = self.machine;
+        chunk.fresh.clear();
+        for (record, number) in chunk.successors.chunks_exact(machine.words() + 1).zip(&chunk.numbers) {
+            let (state, words) = (number.load(Relaxed), &record[1..]);
+            if state == NO_STATE || self.budget.check().is_err() {
+                continue;
+            }
+            chunk.fresh.push(u64::from(depth) << 32 | u64::from(state));
+            chunk.fresh.extend(words.iter().copied());
+            for &property in self.predicates {
+                let Some(condition) = machine.property(property) else { continue };
+                let finale = Finale::Predicate(property);
+                match (self.runner.holds(condition, words), &machine.model[property].kind) {
+                    (Ok(false), PropertyKind::Invariant(_)) => {
+                        chunk.sightings.push(Sighting::Broken { property, state, finale })
+                    }
+                    (Ok(true), PropertyKind::Cover(_)) => chunk.sightings.push(Sighting::Covered(property)),
+                    (Ok(_), _) => {}
+                    (Err(fault), _) => {
+                        chunk.sightings.extend([Sighting::Undecided(property), Sighting::of(&fault, state, finale)])
+                    }
+                }
+            }
+        }
+    }
+}
