@@ -1,6 +1,7 @@
 //! One reader for each language. Each gives a [`Model`], or the first error with its place.
 
 mod murphi;
+pub mod proto;
 mod syntax;
 
 mod cubicle;
@@ -41,7 +42,7 @@ pub fn read(
 ) -> Result<Model, Diagnostic> {
     let missing = || Err(Diagnostic::general("there is no reader for this language"));
     let mut model: Model = match language {
-        Language::Proto => missing(),
+        Language::Proto => proto::read(source, defines, &[], references),
 
         Language::Murphi => murphi::read(source, defines, references),
 
