@@ -6,7 +6,7 @@
 /// the constant `CAPACITY` if the model gives one, and, outside the encoding, the type `Self` and
 /// the value `self`. It is expanded into the model, so every engine works on the new type.
 /// `docs/extensions.md` has an example.
-pub trait Extension {
+pub trait Extension: Sync {
     /// The word that names the type in a model.
     fn name(&self) -> &str;
 
