@@ -1,0 +1,188 @@
+//! Turns a counterexample into a new lemma, or into a sample that refutes an old one.
+
+use super::cells::{ATOMS, Cell, CellId, Cube, DROPPED, MAX_SLOTS, OTHER, Renaming, SLOTS, Test, YES, slot_bit};
+use super::ground::Value;
+use super::guess::{shrink, widen};
+use super::prover::{Counterexample, Question};
+use super::samples::Samples;
+use super::state::{Datum, MEMBER, State};
+use super::{Search, knob};
+use crate::budget::Stop;
+use crate::engine::oracle::{Seen, View};
+use crate::symmetric::{SortId, Step};
+
+/// How often free choices are drawn to follow a counterexample from a sample.
+const TRIES: usize = 40;
+
+impl<'s> Search<'s, '_> {
+    /// What a counterexample says about the state alone. A free choice that equals a place is
+    /// replaced by that place.
+    pub(super) fn state_part(&mut self, cube: &Cube) -> Cube {
+        let cells = &mut self.prover.ground.cells;
+        let mut tests: Vec<Test> = cube.tests.to_vec();
+        while let Some((choice, place)) = tests.iter().find_map(|&(cell, mask)| match cells[cell] {
+            Cell::Same(a, b) if mask == YES && cells.is_input(cell) => Some(if cells.is_input(a) { (a, b) } else { (b, a) }),
+            _ => None,
+        }) {
+            let renamed = |cell: CellId| if cell == choice { place } else { cell };
+            tests = tests.into_iter().filter_map(|(cell, mask)| match cells[cell] {
+                Cell::Same(a, b) => (renamed(a) != renamed(b)).then(|| (cells.same(renamed(a), renamed(b)), mask)),
+                _ => Some((cell, mask)),
+            }).collect();
+        }
+        let compares_pointers = |cell| matches!(cells[cell], Cell::Same(a, _) if cells.domain(a).sort.is_some());
+        tests.retain(|&(cell, _)| !cells.is_input(cell) && !(self.oracle.is_some() && compares_pointers(cell)));
+        Cube::new(cube.slots, tests)
+    }
+
+    /// The whole state of the last complete counterexample, which lies in `cube`.
+    pub(super) fn whole_state(&mut self, cube: &Cube) -> Cube {
+        let (slots, mut tests) = (cube.slots, cube.tests.to_vec());
+        for variable in self.prover.system.state_variables() {
+            for indices in self.samples.machine.indices(slots, variable) {
+                let cell = self.prover.ground.cells.place(variable, &indices);
+                let full = self.prover.cells().full[cell.index()];
+                let outside = (0..slots).fold(full & !ATOMS, |mask, slot| mask & !slot_bit(slot));
+                let value = self.prover.model_value(slots, cell).unwrap_or(if full & ATOMS == 0 { OTHER } else { 1 });
+                tests.push((cell, if value == OTHER { outside } else { value }));
+            }
+        }
+        for (a, b) in (0..slots).flat_map(|a| (a + 1..slots).map(move |b| (a, b))).filter(|_| self.prover.system.sorts[0].ordered) {
+            let (cell, _) = self.prover.ground.cells.before(a, b, true);
+            tests.push((cell, self.prover.model_value(slots, cell).unwrap_or(YES)));
+        }
+        Cube::new(slots, tests)
+    }
+
+    /// A small cube that contains `cube`, and that holds no sample and no initial state.
+    pub(super) fn guess(&mut self, cube: &Cube) -> Result<Option<Cube>, Stop> {
+        loop {
+            let Some(mut guess) = shrink(cube, self.most, &mut self.samples, &mut self.prover.ground.cells) else { return Ok(None) };
+            let known = self.samples.states.len();
+            if guess.slots > self.sampled && self.oracle.is_none() {
+                self.sampled = guess.slots;
+                self.samples.explore(guess.slots, self.steps() / 2);
+                self.retract_since(known);
+                continue;
+            }
+            if knob("WIDEN", 1) == 1 { widen(&mut guess, &mut self.samples, self.prover.cells()); }
+            if self.taboo.contains(&guess) {
+                guess = cube.clone();
+                if self.taboo.contains(&guess) || guess.slots > self.most {
+                    return Ok(None);
+                }
+            }
+            let literals = self.prover.cells().literals(&guess);
+            let counter = match &mut self.oracle {
+                Some(oracle) => oracle.witness(guess.slots, &literals)?.map(|view| self.state_of_view(&view)),
+                None => self.initial_in(&guess)?,
+            };
+            let Some(state) = counter else { return Ok(Some(guess)) };
+            self.samples.walk(state, if self.oracle.is_some() { 1 } else { knob("WALK", 20) });
+            if !self.samples.meets_since(known, &guess, self.prover.cells()) {
+                self.taboo.insert(guess);
+            }
+            self.retract_since(known);
+        }
+    }
+
+    fn state_of_view(&self, view: &View) -> State {
+        let machine = &self.samples.machine;
+        let mut state = machine.blank(view.processes);
+        for (place, seen) in &view.values {
+            state.cells[machine.address(view.processes, place.variable, place.indices.iter().copied())] = match *seen {
+                Seen::Atom(atom) => atom.0,
+                Seen::Process(process) => MEMBER + Datum::from(process),
+                Seen::Other => MEMBER + Datum::from(MAX_SLOTS),
+            };
+        }
+        state
+    }
+
+    fn arguments(counter: &Counterexample, processes: &Renaming) -> Vec<Datum> {
+        let datum = |value: &Value| match *value {
+            Value::Atom(atom) => atom.0,
+            Value::Slot(slot) => MEMBER + Datum::from(processes[usize::from(slot)]),
+            _ => unreachable!("an argument is an atom or a slot"),
+        };
+        counter.instance.arguments.iter().map(datum).collect()
+    }
+
+    /// An initial state in a cube, if there may be one.
+    pub(super) fn initial_in(&mut self, cube: &Cube) -> Result<Option<State>, Stop> {
+        for start in &self.prover.system.starts {
+            if let Some(counter) = self.prover.refute(start, cube, Question::Initial, (0, true), &mut Default::default())? {
+                let (blank, processes) = self.inputs_of(start, &counter);
+                self.samples.machine.is_enabled(start, &Self::arguments(&counter, &processes), &blank);
+                return Ok(Some(self.samples.machine.fire(start, &blank)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A blank state with the free choices of a counterexample, and the process in each slot.
+    fn inputs_of(&mut self, start: &'s Step, counter: &Counterexample) -> (State, Renaming) {
+        let (slots, machine, prover) = (counter.cube.slots, &mut self.samples.machine, &mut self.prover);
+        let mut processes = [DROPPED; MAX_SLOTS as usize];
+        for slot in 0..slots {
+            let earlier = (0..slots).filter(|&other| other != slot).filter(|&other| {
+                let (cell, mask) = prover.ground.cells.before(other, slot, true);
+                prover.model_value(slots, cell).unwrap_or(YES) == mask
+            });
+            processes[usize::from(slot)] = earlier.count() as u8;
+        }
+        let (mut state, inputs) = (machine.blank(slots), machine.inputs(start).to_vec());
+        machine.choose(&inputs, &mut state);
+        let (cells, Some(model)) = (prover.cells(), prover.model(slots)) else { return (state, processes) };
+        let address = |cell: CellId| {
+            let (variable, indices) = cells.parts(cell);
+            machine.address(slots, variable, indices.iter().map(|&slot| processes[usize::from(slot)]))
+        };
+        let places = counter.cube.tests.iter().flat_map(|&(cell, _)| match cells[cell] {
+            Cell::Place(..) => vec![cell],
+            Cell::Same(a, b) => vec![a, b],
+            Cell::Before(..) => Vec::new(),
+        });
+        for place in places {
+            state.cells[address(place)] = match model.value(place).unwrap_or(OTHER) {
+                bit if bit & ATOMS != 0 => cells.domain(place).atoms[bit.trailing_zeros() as usize].0,
+                bit if bit & SLOTS != 0 => MEMBER + Datum::from(processes[(bit / slot_bit(0)).trailing_zeros() as usize]),
+                _ if cells.domain(place).sort == Some(SortId::PROCESS) => MEMBER + Datum::from(MAX_SLOTS) + place.0,
+                _ => MEMBER + place.0,
+            };
+        }
+        let equal = counter.cube.tests.iter().filter_map(|&(cell, mask)| match cells[cell] {
+            Cell::Same(a, b) if mask == YES => Some((address(a), address(b))),
+            _ => None,
+        });
+        for (a, b) in equal {
+            let (kept, replaced) = (state.cells[a], state.cells[b]);
+            state.cells.iter_mut().filter(|value| **value == replaced && replaced >= MEMBER).for_each(|value| *value = kept);
+        }
+        (state, processes)
+    }
+
+    /// Fires a counterexample's step from a sample, into the cube that it breaks. A guard over all
+    /// processes may hold only once the others are left out; no universal lemma can tell.
+    pub(super) fn follow(&mut self, step: &'s Step, counter: &Counterexample, (sample, processes): (usize, Renaming), into: &Cube) -> Option<State> {
+        let (machine, cells) = (&mut self.samples.machine, self.prover.cells());
+        let (whole, inputs) = ((*self.samples.states[sample]).clone(), machine.inputs(step).to_vec());
+        let mut kept = processes[..usize::from(counter.cube.slots)].to_vec();
+        kept.sort_unstable();
+        let renumbered = processes.map(|process| kept.binary_search(&process).map_or(DROPPED, |at| at as u8));
+        for (mut state, processes) in [(whole.clone(), processes), (machine.project(&whole, &kept), renumbered)] {
+            let mut viewed = processes;
+            viewed[usize::from(into.slots)..].fill(DROPPED);
+            for _ in 0..if inputs.is_empty() { 1 } else { TRIES } {
+                machine.choose(&inputs, &mut state);
+                if machine.is_enabled(step, &Self::arguments(counter, &processes), &state) {
+                    let next = machine.fire(step, &state);
+                    if into.tests.iter().all(|&(cell, mask)| Samples::value(machine, &next, cells, cell, &viewed) & mask != 0) {
+                        return Some(next);
+                    }
+                }
+            }
+        }
+        None
+    }
+}

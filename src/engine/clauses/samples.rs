@@ -1,0 +1,223 @@
+//! States that every invariant must admit, found by random runs and by refuted guesses.
+//!
+//! For each number of slots there is a table with a row for every way to fill them from a state,
+//! and a column of bits for every value of a cell. A cube is tested by intersecting columns.
+
+use super::cells::{Cell, CellId, Cells, Cube, Mask, OTHER, Renaming, Test, YES, NO, arrangements, slot_bit};
+use super::state::{Datum, MEMBER, Machine, State};
+use crate::symmetric::{SortId, Step, VariableId};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use std::rc::Rc;
+
+/// A random run restarts after this many steps that find no new state.
+const PATIENCE: usize = 12;
+
+#[derive(Default)]
+struct Table {
+    /// The state and the process in each slot.
+    rows: Vec<(u32, Renaming)>,
+    states: usize,
+    /// For each cell, how many rows are filled in, and the rows that have each value.
+    columns: FxHashMap<CellId, (usize, SmallVec<[(Mask, Vec<u64>); 4]>)>,
+}
+
+/// A rule with values for its parameters.
+type Move = (usize, SmallVec<[Datum; 4]>);
+
+pub struct Samples<'s> {
+    pub machine: Machine<'s>,
+    pub states: Vec<Rc<State>>,
+    known: FxHashSet<Rc<State>>,
+    tables: Vec<Table>,
+    moves: FxHashMap<u8, Rc<[Move]>>,
+    inputs: Vec<Vec<VariableId>>,
+    /// How often random runs fired each rule.
+    pub fired: Vec<u64>,
+}
+
+fn argument_lists(step: &Step, processes: u8) -> Vec<SmallVec<[Datum; 4]>> {
+    step.parameters.iter().fold(vec![SmallVec::new()], |lists, parameter| {
+        let values = Machine::values(&parameter.domain, processes);
+        lists.iter().flat_map(|list| values.clone().map(move |value| list.iter().copied().chain([value]).collect())).collect()
+    })
+}
+
+impl<'s> Samples<'s> {
+    pub fn new(mut machine: Machine<'s>) -> Self {
+        let rules = &machine.system.rules;
+        let inputs = rules.iter().map(|rule| machine.inputs(rule).to_vec()).collect();
+        let (states, known, tables, moves) = Default::default();
+        Samples { machine, states, known, tables, moves, inputs, fired: vec![0; rules.len()] }
+    }
+
+    pub fn add(&mut self, state: State) -> bool {
+        let state = Rc::new(state);
+        let is_new = self.known.insert(state.clone());
+        self.states.extend(is_new.then_some(state));
+        is_new
+    }
+
+    /// Some initial state, if a few random tries find one.
+    pub fn initial(&mut self, processes: u8) -> Option<State> {
+        let (machine, mut state) = (&mut self.machine, None);
+        for _ in 0..20 {
+            let start = machine.random.choice(&machine.system.starts)?;
+            let (mut blank, inputs) = (machine.blank(processes), machine.inputs(start).to_vec());
+            machine.choose(&inputs, &mut blank);
+            let mut lists = argument_lists(start, processes);
+            machine.random.shuffle(&mut lists);
+            if lists.iter().any(|arguments| machine.is_enabled(start, arguments, &blank)) {
+                state = Some(machine.fire(start, &blank));
+                break;
+            }
+        }
+        state
+    }
+
+    /// A successor by an enabled rule, with a bias to the rules that fired least.
+    fn successor(&mut self, state: &State) -> Option<State> {
+        let rules = &self.machine.system.rules;
+        let moves = self.moves.entry(state.processes).or_insert_with(|| {
+            let moves = rules.iter().enumerate().flat_map(|(at, rule)| argument_lists(rule, state.processes).into_iter().map(move |list| (at, list)));
+            let mut moves: Vec<_> = moves.collect();
+            self.machine.random.shuffle(&mut moves);
+            moves.into()
+        }).clone();
+        let (first, mut state) = (self.machine.random.usize(..moves.len().max(1)), state.clone());
+        let (mut best, mut found) = (None::<(u64, usize, State)>, 0);
+        for (rule, arguments) in moves[first..].iter().chain(&moves[..first]) {
+            if best.as_ref().is_some_and(|best| best.0 <= self.fired[*rule]) {
+                continue;
+            }
+            self.machine.choose(&self.inputs[*rule], &mut state);
+            if self.machine.is_enabled(&rules[*rule], arguments, &state) {
+                best = Some((self.fired[*rule], *rule, self.machine.fire(&rules[*rule], &state)));
+                found += 1;
+                if found > 1 || self.machine.random.bool() {
+                    break;
+                }
+            }
+        }
+        let (_, rule, next) = best?;
+        self.fired[rule] += 1;
+        Some(next)
+    }
+
+    /// Runs at random for up to `steps` steps, and gives how many it took.
+    pub fn walk(&mut self, mut state: State, steps: usize) -> usize {
+        let mut stale = 0;
+        for step in 0..steps {
+            stale = if self.add(state.clone()) { 0 } else { stale + 1 };
+            match (stale < PATIENCE).then(|| self.successor(&state)).flatten() {
+                Some(next) => state = next,
+                None => return step + 1,
+            }
+        }
+        steps
+    }
+
+    /// Runs from initial states for about `steps` steps, or until little that is new turns up.
+    pub fn explore(&mut self, processes: u8, steps: usize) {
+        let (first, mut taken, mut idle) = (self.states.len(), 0, 0);
+        while taken < steps && idle < 3 {
+            let before = self.states.len();
+            let earlier = (before > first && self.machine.random.u8(..4) > 0).then(|| self.machine.random.usize(first..before));
+            let Some(from) = earlier.map(|at| (*self.states[at]).clone()).or_else(|| self.initial(processes)) else { return };
+            taken += self.walk(from, 60);
+            idle = if self.states.len() == before { idle + 1 } else { 0 };
+        }
+    }
+
+    fn datum(machine: &Machine, state: &State, cells: &Cells, place: CellId, slots: &Renaming) -> Datum {
+        let (variable, indices) = cells.parts(place);
+        state.cells[machine.address(state.processes, variable, indices.iter().map(|&slot| slots[usize::from(slot)]))]
+    }
+
+    /// A cell's value where each slot holds the given process of a state.
+    pub fn value(machine: &Machine, state: &State, cells: &Cells, cell: CellId, slots: &Renaming) -> Mask {
+        let truth = |holds| if holds { YES } else { NO };
+        match cells[cell] {
+            Cell::Before(a, b) => truth(slots[usize::from(a)] < slots[usize::from(b)]),
+            Cell::Same(a, b) => truth(Self::datum(machine, state, cells, a, slots) == Self::datum(machine, state, cells, b, slots)),
+            Cell::Place(..) => match (Self::datum(machine, state, cells, cell, slots), cells.domain(cell)) {
+                (atom @ ..MEMBER, domain) => 1 << domain.atoms.iter().position(|other| other.0 == atom).unwrap_or(0),
+                (member, domain) if domain.sort == Some(SortId::PROCESS) && member - MEMBER < state.processes.into() => {
+                    slots.iter().position(|&process| Datum::from(process) == member - MEMBER).map_or(OTHER, |slot| slot_bit(slot as u8))
+                }
+                _ => OTHER,
+            },
+        }
+    }
+
+    fn table(&mut self, slots: u8) -> &mut Table {
+        self.tables.resize_with(self.tables.len().max(usize::from(slots) + 1), Table::default);
+        let table = &mut self.tables[usize::from(slots)];
+        let mut fillings = (u8::MAX, Vec::new());
+        for (at, state) in self.states.iter().enumerate().skip(table.states) {
+            if fillings.0 != state.processes {
+                fillings = (state.processes, arrangements(slots, state.processes));
+            }
+            table.rows.extend(fillings.1.iter().map(|&filling| (at as u32, filling)));
+        }
+        table.states = self.states.len();
+        table
+    }
+
+    /// Every row of a table.
+    pub fn rows(&mut self, slots: u8) -> Vec<u64> {
+        let count = self.table(slots).rows.len();
+        (0..count.div_ceil(64)).map(|word| u64::MAX >> (64 * (word + 1)).saturating_sub(count)).collect()
+    }
+
+    /// For each value of a cell that some row has, those rows.
+    pub fn columns(&mut self, slots: u8, cell: CellId, cells: &Cells) -> &[(Mask, Vec<u64>)] {
+        self.table(slots);
+        let Table { rows, columns, .. } = &mut self.tables[usize::from(slots)];
+        let ((filled, columns), words) = (columns.entry(cell).or_default(), rows.len().div_ceil(64));
+        columns.iter_mut().for_each(|(_, column)| column.resize(words, 0));
+        for (row, (state, filling)) in rows.iter().enumerate().skip(*filled) {
+            let value = Self::value(&self.machine, &self.states[*state as usize], cells, cell, filling);
+            let at = columns.iter().position(|column| column.0 == value).unwrap_or_else(|| {
+                columns.push((value, vec![0; words]));
+                columns.len() - 1
+            });
+            columns[at].1[row / 64] |= 1 << (row % 64);
+        }
+        *filled = rows.len();
+        columns
+    }
+
+    /// The rows that pass a test.
+    pub fn passing(&mut self, slots: u8, (cell, mask): Test, cells: &Cells) -> Vec<u64> {
+        let mut rows = vec![0; self.table(slots).rows.len().div_ceil(64)];
+        for (_, column) in self.columns(slots, cell, cells).iter().filter(|column| column.0 & mask != 0) {
+            rows.iter_mut().zip(column).for_each(|(word, more)| *word |= more);
+        }
+        rows
+    }
+
+    /// The first state in a cube, and the process in each slot.
+    pub fn witness(&mut self, cube: &Cube, cells: &Cells) -> Option<(usize, Renaming)> {
+        let mut rows = self.rows(cube.slots);
+        for &test in &cube.tests {
+            rows.iter_mut().zip(self.passing(cube.slots, test, cells)).for_each(|(word, passing)| *word &= passing);
+        }
+        let word = rows.iter().position(|&word| word != 0)?;
+        let (state, filling) = self.table(cube.slots).rows[word * 64 + rows[word].trailing_zeros() as usize];
+        Some((state as usize, filling))
+    }
+
+    /// Whether one of the states from `first` on is in a cube.
+    pub fn meets_since(&mut self, first: usize, cube: &Cube, cells: &Cells) -> bool {
+        let from = self.table(cube.slots).rows.partition_point(|row| (row.0 as usize) < first) / 64;
+        let mut rows = self.rows(cube.slots).split_off(from);
+        for &(cell, mask) in &cube.tests {
+            let columns = self.columns(cube.slots, cell, cells);
+            for (at, word) in rows.iter_mut().enumerate() {
+                *word &= columns.iter().filter(|column| column.0 & mask != 0).fold(0, |any, column| any | column.1[from + at]);
+            }
+        }
+        rows.iter().any(|&word| word != 0)
+    }
+}
