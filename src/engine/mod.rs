@@ -4,3 +4,4 @@ mod bdd;
 pub mod explicit;
 pub mod oracle;
 pub mod views;
+pub mod clauses;

@@ -1,0 +1,232 @@
+//! `prove`: a proof for every N, or the smallest bug, or why there is neither.
+//!
+//! A quick attempt at a proof comes first, as it settles most models. Then the search for bugs
+//! runs beside the slower attempts. A proof and a bug exclude each other, so the verdict does not
+//! depend on which is faster.
+
+mod attempt;
+mod vacuity;
+
+use super::bugs;
+use super::outcome::{Finding, Outcome, Verdict, Violation};
+use super::recheck::{scope, unfinished};
+use crate::budget::{Budget, STACK_BYTES, Stop};
+use crate::evidence::LemmaFile;
+use crate::model::{ConstantId, Model, PropertyId, PropertyKind};
+use crate::source::{Diagnostic, Severity};
+use crate::symmetric::infer_size;
+use attempt::{Attempt, Proof, Unproved};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// How long `prove` runs when the user sets no limit.
+const DEFAULT_TIME: Duration = Duration::from_secs(50);
+/// With no limit set, how long the other properties get once one is violated or left unknown.
+const FOLLOW_UP_TIME: Duration = Duration::from_secs(2);
+/// The memory at which the search for bugs gives up when the user sets no limit.
+const DEFAULT_SEARCH_MEMORY: usize = 4 << 30;
+/// Sizes up to the first are searched for as long as the limits allow; then, briefly, up to the second.
+const SIZES: (u64, u64) = (6, 32);
+const LARGE_SIZES_TIME: Duration = Duration::from_secs(1);
+/// The view engine has this long to itself before the search for bugs starts beside it.
+const HEAD_START: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    #[default]
+    Auto,
+    Views,
+    Clauses,
+}
+
+#[derive(Default)]
+pub struct Options {
+    /// With none, all that `prove` can decide.
+    pub properties: Vec<PropertyId>,
+    pub engine: Engine,
+    pub m: Option<u8>,
+    pub strict: bool,
+    pub saved: Option<LemmaFile>,
+    /// Give the strongest set of views in place of readable lemmas.
+    pub keep_views: bool,
+    pub strengthen_variables: Vec<String>,
+    pub strengthen_rules: Vec<String>,
+}
+
+impl Options {
+    /// The engine, where an option that only the view engine has picks that one.
+    fn engine(&self) -> Engine {
+        let asks_for_views = self.keep_views || !self.strengthen_variables.is_empty() || !self.strengthen_rules.is_empty();
+        if self.engine == Engine::Auto && asks_for_views { Engine::Views } else { self.engine }
+    }
+}
+
+/// How some properties fared together.
+enum Decision {
+    Proved(Box<Proof>),
+    Violated(Violation),
+    Open(Box<Unproved>, bugs::Search),
+}
+
+pub fn prove(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
+    judge(model, options, budget).unwrap_or_else(Outcome::from)
+}
+
+fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outcome, Diagnostic> {
+    let asked = match &options.properties[..] {
+        [] => model.property_ids().filter(|&id| model[id].is_safety()).collect(),
+        named => named.to_vec(),
+    };
+    if let Some(property) = asked.iter().map(|&id| &model[id]).find(|property| !property.is_safety()) {
+        return Err(Diagnostic::general(format!("`prove` cannot decide `{}`; check it with `explore`", property.name)));
+    }
+    let size = infer_size(model)?.map(|(_, constant)| constant);
+    let by_default = |time| limits.child(limits.time_left().is_none().then_some(time));
+    let unknown = |id: &PropertyId| Finding { name: model[*id].name.clone(), verdict: Verdict::Unknown, violation: None };
+    let mut outcome = Outcome { properties: asked.iter().map(unknown).collect(), ..Outcome::new(Verdict::Proved) };
+    let (mut standing, mut budget) = (asked.clone(), by_default(DEFAULT_TIME));
+    // A property that fails or stays open is set aside, so that the others get their verdict.
+    while !standing.is_empty() {
+        let finding = |id: PropertyId| asked.iter().position(|&other| other == id).expect("it was asked for");
+        let is_first = standing.len() == asked.len();
+        match decide(model, size, &standing, options, &budget)? {
+            Decision::Proved(proof) => {
+                standing.iter().for_each(|&id| outcome.properties[finding(id)].verdict = Verdict::Proved);
+                describe_proof(model, *proof, &mut outcome);
+                break;
+            }
+            Decision::Violated(violation) => {
+                let id = violation.replayed.trace().property;
+                standing.retain(|&other| other != id);
+                let finding = &mut outcome.properties[finding(id)];
+                (finding.verdict, finding.violation, outcome.verdict) = (Verdict::Violated, Some(violation), Verdict::Violated);
+            }
+            Decision::Open(unproved, search) => {
+                let blocked = unproved.property;
+                if outcome.verdict == Verdict::Proved {
+                    describe_failure(model, *unproved, search, limits, &mut outcome);
+                }
+                standing.retain(|&id| blocked.is_some_and(|blocked| blocked != id));
+            }
+        }
+        if is_first {
+            budget = by_default(FOLLOW_UP_TIME);
+        }
+    }
+    if outcome.verdict != Verdict::Unknown {
+        outcome.reason = None;
+    }
+    if outcome.proof.is_none() {
+        outcome.scope = search_scope(model, size, &asked, &outcome);
+    }
+    if !model.properties.iter().any(|property| matches!(property.kind, PropertyKind::Invariant(_) | PropertyKind::Assertion)) {
+        outcome.vacuity.push("The model has no invariant or assertion, so only run-time errors were checked.".into());
+    }
+    if options.strict && outcome.verdict == Verdict::Proved && !outcome.vacuity.is_empty() {
+        (outcome.verdict, outcome.reason) = (Verdict::Vacuous, Some(Diagnostic::general(outcome.vacuity.join(" "))));
+    }
+    Ok(outcome)
+}
+
+fn decide(model: &Arc<Model>, size: Option<ConstantId>, properties: &[PropertyId], options: &Options, budget: &Budget) -> Result<Decision, Diagnostic> {
+    let attempt = Attempt { model, properties, options };
+    let quick = match attempt.quick(budget) {
+        Ok(proof) => return Ok(Decision::Proved(proof)),
+        Err(unproved) => unproved,
+    };
+    let (proving, searching) = (budget.child(None), budget.narrowed(None, budget.memory().is_none().then_some(DEFAULT_SEARCH_MEMORY)));
+    let search = |budget: &Budget| {
+        let search = search_for_bugs(model, size, properties, budget);
+        search.violation.iter().for_each(|_| proving.stop(Stop::Cancelled));
+        search
+    };
+    let (thorough, search) = if quick.reason.severity == Severity::Error {
+        return Err(quick.reason);
+    } else if quick.is_final {
+        (Err(quick), search(&searching))
+    } else if rayon::current_num_threads() == 1 {
+        let share = |parts: u32| budget.time_left().map(|left| left / parts);
+        let first = search(&searching.child(share(20).filter(|_| quick.ran).or(Some(Duration::ZERO))));
+        let thorough = attempt.thorough(quick, &proving.child(share(2)));
+        let is_decided = thorough.is_ok() || first.violation.is_some();
+        (thorough, if is_decided { first } else { search(&searching) })
+    } else {
+        std::thread::scope(|scope| {
+            let (head_start, waiting) = (if quick.ran { Duration::ZERO } else { HEAD_START }, searching.child(None));
+            let beside = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, {
+                let (waiting, searching) = (waiting.clone(), &searching);
+                move || {
+                    let begin = Instant::now();
+                    while begin.elapsed() < head_start && waiting.check().is_ok() {
+                        std::thread::sleep(Duration::from_millis(1));
+                    }
+                    search(searching)
+                }
+            });
+            let beside = beside.map_err(|cause| unfinished(Stop::Limit(format!("cannot start a thread: {cause}"))))?;
+            let thorough = attempt.thorough(quick, &proving);
+            let is_over = thorough.as_ref().err().is_none_or(|unproved| unproved.reason.severity == Severity::Error);
+            if is_over { &searching } else { &waiting }.stop(Stop::Cancelled);
+            Ok((thorough, beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+        })?
+    };
+    match (thorough, search) {
+        (_, bugs::Search { violation: Some(violation), .. }) => Ok(Decision::Violated(violation)),
+        (Ok(proof), _) => Ok(Decision::Proved(proof)),
+        (Err(unproved), _) if unproved.reason.severity == Severity::Error => Err(unproved.reason),
+        (_, search) if search.searched.is_empty() && search.stopped.is_none() && !search.no_initial_state.is_empty() => {
+            Err(attempt::no_initial_state(model))
+        }
+        (Err(unproved), search) => Ok(Decision::Open(unproved, search)),
+    }
+}
+
+fn search_for_bugs(model: &Arc<Model>, size: Option<ConstantId>, properties: &[PropertyId], budget: &Budget) -> bugs::Search {
+    let mut search = bugs::search(model, size, properties, 1..=SIZES.0, budget);
+    if size.is_some() && search.violation.is_none() && search.stopped.is_none() {
+        let more = bugs::search(model, size, properties, SIZES.0 + 1..=SIZES.1, &budget.child(Some(LARGE_SIZES_TIME)));
+        search.searched.extend(more.searched);
+        search.violation = more.violation;
+    }
+    search
+}
+
+fn describe_proof(model: &Model, proof: Proof, outcome: &mut Outcome) {
+    outcome.scope = scope(model, proof.proved.system());
+    outcome.scope.extend(proof.audit.unsettled);
+    outcome.vacuity = proof.audit.vacuity;
+    outcome.warnings.extend(proof.audit.warnings);
+    outcome.notes.extend(proof.notes);
+    (outcome.statistics, outcome.rounds, outcome.coverage) = (proof.statistics, proof.rounds, proof.audit.coverage);
+    outcome.proof = Some(proof.proved);
+}
+
+fn describe_failure(model: &Model, unproved: Unproved, search: bugs::Search, limits: &Budget, outcome: &mut Outcome) {
+    outcome.verdict = Verdict::Unknown;
+    outcome.reason = Some(limits.check().err().filter(|stop| *stop == Stop::Interrupted).map_or(unproved.reason, unfinished));
+    outcome.obstacle = unproved.obstacle;
+    outcome.advice = unproved.advice;
+    outcome.notes.extend(unproved.notes);
+    outcome.statistics = unproved.statistics;
+    outcome.searched = search.searched;
+    if let Some(stopped) = search.stopped {
+        outcome.notes.push(format!("The search for bugs ended early: {stopped}."));
+        let default = if limits.time_left().is_none() { format!(", which is {} s by default", DEFAULT_TIME.as_secs()) } else { String::new() };
+        outcome.advice.push(format!("Search for longer with a larger --timeout{default}."));
+    }
+    if model.language != crate::model::Language::Cubicle {
+        outcome.advice.push("Check one size in full with `paramcheck explore -n N`.".into());
+    }
+}
+
+/// What a verdict that rests on the search for bugs covers.
+fn search_scope(model: &Model, size: Option<ConstantId>, asked: &[PropertyId], outcome: &Outcome) -> Vec<String> {
+    let mut scope = vec![match (size, outcome.verdict) {
+        (None, _) => "Only the instance that the model declares was searched.".into(),
+        (Some(size), Verdict::Violated) => format!("Sizes were searched from {} = 1 upwards; other types kept their declared size.", model[size].name),
+        (Some(size), _) => format!("Nothing is known of {} beyond the sizes searched, where other types kept their declared size.", model[size].name),
+    }];
+    let unchecked: Vec<_> = model.property_ids().filter(|id| !asked.contains(id)).map(|id| &*model[id].name).collect();
+    scope.push(format!("Not checked: {}.", unchecked.join(", ")));
+    scope
+}
