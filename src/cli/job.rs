@@ -3,6 +3,7 @@
 use super::arguments::{Prove, Reading, Selection, Task};
 use super::files::{self, Output};
 use crate::budget::Budget;
+use crate::driver::prove;
 use crate::driver::outcome::{Outcome, Verdict};
 use crate::evidence::{LemmaFile, TraceFile};
 use crate::front;
@@ -97,23 +98,21 @@ fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> 
     let unreadable =
         saved.as_ref().err().map(|cause| files::warning(format!("ignoring the saved lemmas: {}", cause.message)));
     let properties = selected(model, &task.selection)?;
-    // WIRE prove:
-    // let options = driver::prove::Options {
-    //     properties,
-    //     engine: match task.engine {
-    //         super::arguments::Engine::Auto => driver::prove::Engine::Auto,
-    //         super::arguments::Engine::Views => driver::prove::Engine::Views,
-    //         super::arguments::Engine::Clauses => driver::prove::Engine::Clauses,
-    //     },
-    //     m: task.m,
-    //     strict: task.strict,
-    //     saved: saved.ok().flatten(),
-    //     keep_views: task.keep_views,
-    //     strengthen_variables: task.strengthen_variable.clone(),
-    //     strengthen_rules: task.strengthen_rule.clone(),
-    // };
-    // let mut outcome = driver::prove::prove(model, &options, budget);
-    let mut outcome = Outcome::from(Diagnostic::general("there is no driver for this command"));
+    let options = prove::Options {
+        properties,
+        engine: match task.engine {
+            super::arguments::Engine::Auto => prove::Engine::Auto,
+            super::arguments::Engine::Views => prove::Engine::Views,
+            super::arguments::Engine::Clauses => prove::Engine::Clauses,
+        },
+        m: task.m,
+        strict: task.strict,
+        saved: saved.ok().flatten(),
+        keep_views: task.keep_views,
+        strengthen_variables: task.strengthen_variable.clone(),
+        strengthen_rules: task.strengthen_rule.clone(),
+    };
+    let mut outcome = prove::prove(model, &options, budget);
     outcome.warnings.extend(shared_stem.into_iter().chain(unreadable));
     Ok(outcome)
 }

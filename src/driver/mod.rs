@@ -3,6 +3,7 @@
 pub mod bugs;
 pub mod explore;
 pub mod outcome;
+pub mod prove;
 pub mod recheck;
 pub mod replay;
 pub mod views;

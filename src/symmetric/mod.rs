@@ -84,6 +84,16 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// Its name without any index, as in `Cache.State`.
+    pub fn path(&self) -> String {
+        let mut depth = 0;
+        let outside = |letter: &char| {
+            depth += i32::from(*letter == '[') - i32::from(*letter == ']');
+            depth == 0 && *letter != ']'
+        };
+        self.name.concat().chars().filter(outside).collect()
+    }
+
     /// Its name with the given text for each index.
     pub fn applied(&self, indices: &[&str]) -> String {
         let indices = indices.iter().copied().chain([""]);

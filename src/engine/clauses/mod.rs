@@ -100,6 +100,14 @@ impl<'s, 'o> Search<'s, 'o> {
         &self.samples.fired
     }
 
+    pub fn has_samples(&self) -> bool {
+        !self.samples.states.is_empty()
+    }
+
+    pub fn system(&self) -> &'s System {
+        self.prover.system
+    }
+
     pub fn work(&self) -> u64 {
         self.prover.work
     }
