@@ -103,8 +103,12 @@ pub(super) struct Explored {
 }
 
 pub(super) fn explicit_search(model: &Arc<Model>, settings: Settings, plan: &Plan, budget: &Budget) -> Explored {
-    let machine = Machine::new(model, settings, &[]);
-    let report = explicit::search(&machine, plan, budget);
+    let mut machine = Machine::audited(model, settings);
+    let mut report = explicit::search(&machine, plan, budget);
+    if report.ordered.is_some() {
+        machine = Machine::new(model, settings, &[]);
+        report = explicit::search(&machine, plan, budget);
+    }
     let (mut violations, mut refusal) = (Vec::new(), None);
     for (&property, trace) in &report.broken {
         // Replaying a finite trace is quick, and a bug found just before a limit still counts.

@@ -1,7 +1,7 @@
 //! The instructions that rules are compiled to. They work directly on packed words.
 
 use super::layout::{Layout, Multiset};
-use crate::model::{Binary, PropertyId, TypeId, Unary, Value};
+use crate::model::{Binary, LocalId, PropertyId, TypeId, Unary, Value};
 use crate::source::Span;
 
 /// A position among the registers. A register holds a [`Value`], or [`UNDEFINED`].
@@ -154,6 +154,8 @@ pub enum Op {
     Defer(Address),
     /// Chooses a cell if it is unchosen.
     Force(Address),
+    /// Enters a loop, named by its variable, whose order may matter.
+    Suspect(LocalId),
     Cover(PropertyId),
     Break(PropertyId),
     TooManyRounds,

@@ -68,6 +68,9 @@ pub struct Compiler<'m> {
     pub symmetric: Vec<TypeId>,
     /// Those among them that the model does not treat symmetrically, with the reason.
     pub broken: Vec<(TypeId, Diagnostic)>,
+    /// The variables of the rules' loops whose order is checked during the search, with the types
+    /// that change it; `None` where such a loop must break the symmetry instead.
+    pub suspects: Option<Vec<(LocalId, Vec<TypeId>)>>,
     constants: FxHashMap<Value, Register>,
     conversions: FxHashMap<(TypeId, TypeId), u32>,
     scratch: Vec<Register>,
@@ -84,6 +87,8 @@ pub struct Compiler<'m> {
     /// How many copies the enclosing unrolled loops make of the current statement.
     copies: usize,
     accesses: Vec<Access>,
+    /// The cells that conditions use.
+    touched: Vec<std::ops::Range<u32>>,
     span: Span,
     spent: usize,
     fuel: usize,
@@ -105,6 +110,7 @@ impl<'m> Compiler<'m> {
             lazy,
             symmetric: Vec::new(),
             broken: Vec::new(),
+            suspects: None,
             constants: [(0, ZERO)].into_iter().collect(),
             conversions: FxHashMap::default(),
             scratch: Vec::new(),
@@ -119,6 +125,7 @@ impl<'m> Compiler<'m> {
             unreachable: false,
             copies: 1,
             accesses: Vec::new(),
+            touched: Vec::new(),
             span: Span::default(),
             spent: 0,
             fuel: 0,
@@ -148,6 +155,17 @@ impl<'m> Compiler<'m> {
         })
     }
 
+    /// For each word of the state, the bits that are read by what was compiled since the last call.
+    pub fn take_footprint(&mut self) -> Vec<u64> {
+        let layout = &self.program.layout;
+        let mut footprint = vec![0; layout.state_words];
+        for cells in self.touched.drain(..).filter(|cells| cells.end as usize <= layout.state_cells) {
+            let cells = &layout.bits[cells.start as usize..cells.end as usize];
+            Layout::spread(cells).for_each(|(word, mask)| footprint[word] |= mask);
+        }
+        footprint
+    }
+
     /// Routines that end in the value of the condition, or are discarded.
     pub fn condition(&mut self, prefix: &[Prefix], condition: &Expr) -> Option<Vec<Routine>> {
         self.routines(prefix, condition.span, &|this, _| {
@@ -156,6 +174,7 @@ impl<'m> Compiler<'m> {
             this.emit(Op::End(true));
             this.place_label(fails);
             this.emit(Op::End(false));
+            this.touched.extend(this.accesses.iter().map(|access| access.cells.clone()));
         })
     }
 

@@ -3,7 +3,7 @@
 use crate::model::{Cell, Model, TypeId, TypeKind};
 
 /// The bits of one cell.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bits {
     pub word: u32,
     pub shift: u32,
@@ -147,13 +147,32 @@ impl Layout {
         self.bits[..self.state_cells].iter().map(|bits| bits.get(words)).collect()
     }
 
+    /// The words that consecutive cells lie in, each with the bits that they take there.
+    #[inline]
+    pub fn spread(cells: &[Bits]) -> impl Iterator<Item = (usize, u64)> {
+        cells.first().zip(cells.last()).into_iter().flat_map(|(first, last)| {
+            (first.word..last.word + 1).map(|word| {
+                let from = if word == first.word { u64::MAX << first.shift } else { u64::MAX };
+                let to =
+                    if word == last.word { u64::MAX >> (last.mask << last.shift).leading_zeros() } else { u64::MAX };
+                (word as usize, from & to)
+            })
+        })
+    }
+
+    /// Whether a multiset is part of `state`, and the same in `words`.
+    pub fn is_untouched(&self, multiset: Multiset, state: &[u64], words: &[u64]) -> bool {
+        let cells = &self.bits[multiset.start as usize..multiset.cells().end as usize];
+        Self::spread(cells).all(|(word, mask)| state.get(word).is_some_and(|old| (old ^ words[word]) & mask == 0))
+    }
+
     /// Blanks a multiset's empty slots and sorts the others, greatest first.
     pub fn sort(&self, multiset: Multiset, words: &mut [u64]) {
         let stride = multiset.stride as usize;
         let slot = |at: usize| &self.bits[multiset.start as usize + at * stride..][..stride];
         for next in 0..multiset.slots as usize {
             if slot(next)[0].get(words) == 0 {
-                slot(next).iter().for_each(|bits| bits.set(words, 0));
+                Self::spread(slot(next)).for_each(|(word, mask)| words[word] &= !mask);
                 continue;
             }
             for at in (0..next).rev() {

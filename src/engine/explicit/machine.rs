@@ -2,14 +2,18 @@
 //!
 //! A [`Machine`] is shared between threads; each thread works through a [`Runner`] of its own.
 
-use super::code::{Op, Program};
+use super::code::Program;
 use super::compile::{Compiler, Routine};
 use super::processor::{Choice, Processor};
+use super::sieve::Sieve;
 use super::symmetry::{Canonicaliser, Symmetry};
 use crate::budget::Budget;
 use crate::model::{Cell, ExprKind, Fault, Firing, Interpreter, Model, Predicate, PropertyId, PropertyKind};
-use crate::model::{Rule, StmtKind, TypeId, TypeKind, Value};
+use crate::model::{LocalId, Rule, StmtKind, TypeId, TypeKind, Value};
 use crate::source::Diagnostic;
+
+/// The most permutations of a state in which the order of a loop is checked.
+const MOST_AUDITED: u64 = 720;
 
 #[derive(Clone, Copy, Default)]
 pub struct Settings {
@@ -27,8 +31,6 @@ pub struct Instance {
     pub rule: usize,
     routine: Option<Routine>,
     priority: i8,
-    /// The rule does not fire if the masked word is neither zero nor the last of these.
-    filter: (usize, u64, u64),
 }
 
 impl Instance {
@@ -41,6 +43,8 @@ impl Instance {
 pub struct Condition {
     predicate: Predicate,
     routines: Option<Vec<Routine>>,
+    /// For each word of a state, the bits that the answer may depend on.
+    pub(super) footprint: Vec<u64>,
 }
 
 /// One firing, and the next state or a fault other than [`Fault::Discarded`].
@@ -70,6 +74,7 @@ pub struct Machine<'m> {
     starts: Vec<Instance>,
     /// The instances of the rules, greatest priority first.
     pub instances: Vec<Instance>,
+    sieves: Vec<Sieve>,
     assumptions: Vec<Condition>,
     /// The predicate of each property that has one.
     properties: Vec<Option<Condition>>,
@@ -77,6 +82,8 @@ pub struct Machine<'m> {
     /// The extra predicates that the machine was built with.
     pub extras: Vec<Condition>,
     symmetry: Option<Symmetry>,
+    /// The types that change the order of a loop that the search must check.
+    audited: Vec<TypeId>,
     /// Why symmetry is off for some types.
     pub warnings: Vec<Diagnostic>,
     lazy: bool,
@@ -84,6 +91,21 @@ pub struct Machine<'m> {
 
 impl<'m> Machine<'m> {
     pub fn new(model: &'m Model, settings: Settings, extras: &[Predicate]) -> Self {
+        Self::build(model, settings, extras, None)
+    }
+
+    /// A machine that keeps a symmetry although the order of a loop may matter. It is only for
+    /// [`search`](super::search()), which checks in each state that the order does not.
+    pub fn audited(model: &'m Model, settings: Settings) -> Self {
+        Self::build(model, settings, &[], Some(Vec::new()))
+    }
+
+    fn build(
+        model: &'m Model,
+        settings: Settings,
+        extras: &[Predicate],
+        mut suspects: Option<Vec<(LocalId, Vec<TypeId>)>>,
+    ) -> Self {
         let is_symmetric = |ty: &TypeId| {
             matches!(model[*ty].kind, TypeKind::Scalarset { ordered: false, .. })
                 && (2..=Symmetry::MOST_VALUES).contains(&model[*ty].count)
@@ -97,13 +119,23 @@ impl<'m> Machine<'m> {
             // Start states need not be symmetric: the orbits that they reach are the same.
             let starts = instances(&mut compiler, &model.starts);
             compiler.symmetric.clone_from(&symmetric);
+            compiler.suspects.clone_from(&suspects);
             let mut instances = instances(&mut compiler, &model.rules);
+            let found = compiler.suspects.take();
+            let mut audited: Vec<_> = found.iter().flatten().flat_map(|(_, types)| types).copied().collect();
+            audited.sort_unstable();
+            audited.dedup();
+            let permutations = audited.iter().flat_map(|&ty| 1..=model[ty].count).fold(1, u64::saturating_mul);
             instances.sort_by_key(|instance| std::cmp::Reverse(instance.priority));
             let mut interpreted = starts.iter().chain(&instances).any(|instance| instance.routine.is_none());
             let mut compile = |predicate: &Predicate| {
                 let routines = compiler.condition(&predicate.prefix, &predicate.condition);
                 interpreted |= routines.is_none();
-                Condition { predicate: predicate.clone(), routines }
+                let mut footprint = compiler.take_footprint();
+                if routines.is_none() {
+                    footprint.fill(u64::MAX);
+                }
+                Condition { predicate: predicate.clone(), routines, footprint }
             };
             let assumptions = model.assumptions.iter().map(&mut compile).collect();
             let properties = model.properties.iter().map(|property| match &property.kind {
@@ -118,10 +150,16 @@ impl<'m> Machine<'m> {
             let extras = extras.iter().map(compile).collect();
             if interpreted && !lazy.is_empty() {
                 lazy.clear();
+            } else if compiler.broken.is_empty() && found != suspects {
+                suspects = found.filter(|_| permutations <= MOST_AUDITED);
             } else if compiler.broken.is_empty() {
                 let (program, lazy) = (compiler.program, settings.lazy);
                 let symmetry = Symmetry::new(model, &program.layout, &symmetric);
+                let entry = |instance: &Instance| instance.routine.as_ref().map(|routine| routine.entry);
+                let sieves = instances.chunks(64).map(|some| Sieve::new(&program, some.iter().map(entry))).collect();
                 return Machine {
+                    sieves,
+                    audited,
                     model,
                     program,
                     starts,
@@ -135,6 +173,7 @@ impl<'m> Machine<'m> {
                     lazy,
                 };
             } else {
+                suspects.iter_mut().for_each(Vec::clear);
                 symmetric.retain(|ty| compiler.broken.iter().all(|(broken, _)| broken != ty));
                 warnings.extend(compiler.broken.into_iter().map(|(_, warning)| warning));
             }
@@ -164,13 +203,18 @@ impl<'m> Machine<'m> {
         self.symmetry.as_ref().map_or(&[], |symmetry| &symmetry.types)
     }
 
+    /// The other states of an orbit, as far as they change the order of an audited loop.
+    pub(super) fn suspect_images(&self, state: &[u64]) -> Vec<Vec<u64>> {
+        self.symmetry.iter().flat_map(|symmetry| symmetry.images(&self.program.layout, &self.audited, state)).collect()
+    }
+
     /// Once the budget ends, the runner's answers may be incomplete: check it before trusting them.
     pub fn runner<'a>(&'a self, budget: &'a Budget) -> Runner<'a> {
         let processor = || Processor::new(self.model, &self.program, self.lazy, budget);
         let judge = Judge { machine: self, processor: processor(), interpreter: Interpreter::new(self.model) };
         let canonicaliser =
             self.symmetry.as_ref().map(|symmetry| Canonicaliser::new(symmetry, &self.program.layout, budget));
-        Runner { machine: self, budget, processor: processor(), judge, canonicaliser }
+        Runner { machine: self, budget, processor: processor(), judge, canonicaliser, suspects: Vec::new() }
     }
 }
 
@@ -178,15 +222,10 @@ fn instances(compiler: &mut Compiler, rules: &[Rule]) -> Vec<Instance> {
     let mut instances = Vec::new();
     for (index, rule) in rules.iter().enumerate() {
         let routines = compiler.rule(rule).map_or(vec![None], |routines| routines.into_iter().map(Some).collect());
-        let ops = &compiler.program.ops;
-        instances.extend(routines.into_iter().map(|routine: Option<Routine>| {
-            let filter = match routine.as_ref().map(|routine| ops[routine.entry as usize]) {
-                Some(Op::Test { word, mask, bits, when: false, to, .. }) if matches!(ops[to as usize], Op::Discard) => {
-                    (word as usize, mask, bits)
-                }
-                _ => (0, 0, 0),
-            };
-            Instance { rule: index, routine, priority: rule.priority, filter }
+        instances.extend(routines.into_iter().map(|routine| Instance {
+            rule: index,
+            routine,
+            priority: rule.priority,
         }));
     }
     instances
@@ -250,6 +289,7 @@ impl Judge<'_> {
         Ok(true)
     }
 
+    #[inline]
     fn admit(&mut self, state: &[u64]) -> Result<bool, Fault> {
         for assumption in &self.machine.assumptions {
             if !self.holds(assumption, state)? {
@@ -267,6 +307,8 @@ pub struct Runner<'a> {
     processor: Processor<'a>,
     judge: Judge<'a>,
     canonicaliser: Option<Canonicaliser<'a>>,
+    /// The rules that entered an audited loop, each with that loop's variable.
+    suspects: Vec<(usize, LocalId)>,
 }
 
 impl Runner<'_> {
@@ -275,7 +317,7 @@ impl Runner<'_> {
         let blank = vec![0; machine.words()];
         self.processor.dirty = true;
         for (at, instance) in machine.starts.iter().enumerate() {
-            self.run(at, instance, &machine.model.starts, &blank, &mut visit);
+            self.run(at, instance, None, &machine.model.starts, &blank, &mut visit);
         }
     }
 
@@ -284,15 +326,18 @@ impl Runner<'_> {
         let machine = self.machine;
         let mut least = i8::MIN;
         self.processor.dirty = true;
-        for (at, instance) in machine.instances.iter().enumerate() {
-            let (word, mask, bits) = instance.filter;
-            let found = state[word] & mask;
-            if (found != bits) & (found != 0) {
-                continue;
-            } else if instance.priority < least {
-                break;
-            } else if self.run(at, instance, &machine.model.rules, state, &mut visit) {
-                least = instance.priority;
+        for (block, sieve) in machine.sieves.iter().enumerate() {
+            let (mut open, unsure) = sieve.sift(state);
+            while open != 0 {
+                let bit = open.trailing_zeros() as usize;
+                open &= open - 1;
+                let (at, resume) = (block * 64 + bit, (unsure >> bit & 1 == 0).then(|| sieve.resume[bit]));
+                let instance = &machine.instances[at];
+                if instance.priority < least {
+                    return;
+                } else if self.run(at, instance, resume, &machine.model.rules, state, &mut visit) {
+                    least = instance.priority;
+                }
             }
         }
     }
@@ -301,7 +346,7 @@ impl Runner<'_> {
     /// guard holds or faults.
     pub fn fire(&mut self, instance: usize, state: &[u64], mut visit: impl FnMut(Step)) -> bool {
         self.processor.dirty = true;
-        self.run(instance, &self.machine.instances[instance], &self.machine.model.rules, state, &mut visit)
+        self.run(instance, &self.machine.instances[instance], None, &self.machine.model.rules, state, &mut visit)
     }
 
     #[inline]
@@ -309,6 +354,7 @@ impl Runner<'_> {
         &mut self,
         at: usize,
         instance: &Instance,
+        resume: Option<u32>,
         rules: &[Rule],
         state: &[u64],
         visit: &mut impl FnMut(Step),
@@ -318,7 +364,12 @@ impl Runner<'_> {
         };
         let mut enabled = false;
         loop {
-            let result = self.processor.run(*entry, state);
+            let result = self.processor.run(resume.unwrap_or(*entry), state);
+            if let Some(variable) = self.processor.suspect.take()
+                && self.suspects.last().is_none_or(|(rule, _)| *rule != instance.rule)
+            {
+                self.suspects.push((instance.rule, variable));
+            }
             let Processor { memory, choices, covered, .. } = &self.processor;
             let next = &memory[..state.len()];
             let result = result.and_then(|_| self.judge.admit(next));
@@ -389,6 +440,10 @@ impl Runner<'_> {
     /// Whether a condition holds for every value of its parameters.
     pub fn holds(&mut self, condition: &Condition, state: &[u64]) -> Result<bool, Fault> {
         self.judge.holds(condition, state)
+    }
+
+    pub(super) fn take_suspects(&mut self) -> Vec<(usize, LocalId)> {
+        std::mem::take(&mut self.suspects)
     }
 
     /// The unchosen cells that were read when a condition last failed.

@@ -3,6 +3,7 @@
 //! A [`Machine`] is the model compiled to work on bit-packed states, and agrees with the reference
 //! interpreter on every firing. [`search`] walks its states, and proposes traces.
 
+mod audit;
 mod code;
 mod compile;
 mod layout;
@@ -11,6 +12,7 @@ mod machine;
 mod order;
 mod processor;
 mod search;
+mod sieve;
 mod store;
 mod symmetry;
 mod trace;

@@ -2,7 +2,7 @@
 
 use super::code::{Address, Op, Program, UNDEFINED};
 use crate::budget::Budget;
-use crate::model::{Binary, Fault, MAX_CELLS, MAX_LOOP_ROUNDS, Model, PropertyId, TypeId, Value};
+use crate::model::{Binary, Fault, LocalId, MAX_CELLS, MAX_LOOP_ROUNDS, Model, PropertyId, TypeId, Value};
 use crate::model::{apply_binary, apply_unary};
 
 /// What a search for bugs tries for a free choice of an unbounded integer.
@@ -37,6 +37,8 @@ pub struct Processor<'m> {
     pub enabled: bool,
     /// Whether memory may differ from the state that was loaded.
     pub dirty: bool,
+    /// The variable of the last loop entered whose order may matter.
+    pub suspect: Option<LocalId>,
 }
 
 impl<'m> Processor<'m> {
@@ -55,6 +57,7 @@ impl<'m> Processor<'m> {
             covered: Vec::new(),
             enabled: false,
             dirty: true,
+            suspect: None,
         }
     }
 
@@ -235,6 +238,7 @@ impl<'m> Processor<'m> {
                     r!(to) = r!(at.offset) + free as Value;
                     self.dirty = true;
                 }
+                Op::Sort(multiset) if program.layout.is_untouched(multiset, state, memory) => {}
                 Op::Sort(multiset) => program.layout.sort(multiset, memory),
                 Op::Choose(at) => {
                     let cell = cell(at, registers);
@@ -254,6 +258,7 @@ impl<'m> Processor<'m> {
                         self.choices.push(Choice::Forced(cell, value));
                     }
                 }
+                Op::Suspect(variable) => self.suspect = Some(variable),
                 Op::Cover(property) => self.covered.push(property),
                 Op::Break(property) => return broken(property),
                 Op::TooManyRounds => {

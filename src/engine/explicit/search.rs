@@ -11,7 +11,7 @@ use super::trace::{Finale, rebuild};
 use super::worker::{Chunk, Sighting, Worker};
 use crate::budget::{Budget, Stop};
 use crate::evidence::Trace;
-use crate::model::{PropertyId, PropertyKind};
+use crate::model::{LocalId, PropertyId, PropertyKind};
 use crate::source::Diagnostic;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -62,6 +62,8 @@ pub struct Report {
     pub undecided: BTreeSet<PropertyId>,
     /// Properties that broke but were not asked for.
     pub ignored: BTreeSet<PropertyId>,
+    /// The variable of a loop whose order was seen to matter; the search is then worth nothing.
+    pub ordered: Option<LocalId>,
     /// Why some reachable states may not have been visited.
     pub gap: Option<Diagnostic>,
     /// What ended the search early, if the budget or the store did.
@@ -232,7 +234,11 @@ impl<'a, S: Store> Search<'a, S> {
                         own[count] = block * AHEAD + at;
                         count += usize::from(shard(hash) < shards.len());
                     }
-                    own[..count].iter().for_each(|&at| shards[shard(chunk.hashes[at])].touch(chunk.hashes[at]));
+                    for deep in [false, true] {
+                        own[..count]
+                            .iter()
+                            .for_each(|&at| shards[shard(chunk.hashes[at])].touch(chunk.hashes[at], deep));
+                    }
                     for &at in &own[..count] {
                         let (hash, record) = (chunk.hashes[at], &chunk.successors[at * size..][..size]);
                         if let (position, true) =
@@ -258,6 +264,11 @@ impl<'a, S: Store> Search<'a, S> {
         match sighting {
             Sighting::Covered(property) => drop(report.covered.insert(property)),
             Sighting::Undecided(property) => drop(report.undecided.insert(property)),
+            Sighting::Ordered(variable) => {
+                report.ordered.get_or_insert(variable);
+                report.gap.get_or_insert(Diagnostic::general("the result of a loop depends on its order"));
+                self.quit_at = 0;
+            }
             Sighting::Limit(cause) => drop(report.gap.get_or_insert(cause)),
             Sighting::Broken { property, .. } if report.broken.contains_key(&property) => {}
             Sighting::Broken { property, .. } if !self.plan.properties.contains(&property) => {

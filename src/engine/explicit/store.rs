@@ -28,8 +28,8 @@ pub trait Store: Send + Sync {
     /// The state's position, and whether it is new.
     fn insert(&mut self, hash: u64, state: &[u64], parent: u32, budget: &Budget) -> Result<(u32, bool), Stop>;
 
-    /// Starts to fetch what inserting a state will read.
-    fn touch(&self, _hash: u64) {}
+    /// Starts to fetch what inserting a state will read: its slot, or if `deep` what that leads to.
+    fn touch(&self, _hash: u64, _deep: bool) {}
 
     fn parent(&self, position: u32) -> u32;
 
@@ -55,6 +55,7 @@ impl Exact {
         &self.states[position as usize * self.words..][..self.words]
     }
 
+    #[inline]
     fn append(&mut self, state: &[u64], parent: u32) -> Result<u32, Stop> {
         if self.len() + 1 >= POSITION_MASK as usize {
             return Err(Stop::Limit("the state store is full".into()));
@@ -114,8 +115,13 @@ impl Store for Exact {
     }
 
     #[inline]
-    fn touch(&self, hash: u64) {
-        std::hint::black_box(self.slots.get(self.home(hash)).copied());
+    fn touch(&self, hash: u64, deep: bool) {
+        let slot = std::hint::black_box(self.slots.get(self.home(hash)).copied().unwrap_or(0));
+        if deep {
+            let position =
+                std::hint::select_unpredictable((slot ^ hash as u32) <= POSITION_MASK, slot & POSITION_MASK, 0);
+            std::hint::black_box(self.states.get(position.saturating_sub(1) as usize * self.words).copied());
+        }
     }
 
     fn parent(&self, position: u32) -> u32 {
@@ -140,8 +146,8 @@ impl Store for Compact {
         self.0.insert(hash(&[digest]), &[digest], parent, budget)
     }
 
-    fn touch(&self, digest: u64) {
-        self.0.touch(hash(&[digest]));
+    fn touch(&self, digest: u64, deep: bool) {
+        self.0.touch(hash(&[digest]), deep);
     }
 
     fn parent(&self, position: u32) -> u32 {

@@ -100,6 +100,21 @@ impl Symmetry {
         }
     }
 
+    /// Every other state that the permutations of some of the types give.
+    pub fn images(&self, layout: &Layout, types: &[TypeId], state: &[u64]) -> Vec<Vec<u64>> {
+        let identity: Vec<_> = (0..self.blank.len() as Member).collect();
+        let runs = self.members.iter().zip(&self.types).filter(|(_, ty)| types.contains(ty));
+        let (mut names, mut images) = (identity.clone(), Vec::new());
+        while runs.clone().any(|(run, _)| next_arrangement(&mut names[run.clone()], &identity)) {
+            let mut image = state.to_vec();
+            self.permute(layout, &names, state, &mut image);
+            images.extend((image != state).then_some(image));
+        }
+        images.sort_unstable();
+        images.dedup();
+        images
+    }
+
     /// Writes the state in which each member is renamed as `names` says.
     fn permute(&self, layout: &Layout, names: &[Member], state: &[u64], image: &mut [u64]) {
         image.iter_mut().zip(state).zip(&self.fixed).for_each(|((image, word), fixed)| *image = word & fixed);

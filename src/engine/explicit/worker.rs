@@ -1,12 +1,15 @@
 //! One thread's part of a search: it expands states, and judges the new ones.
 
+use super::audit::order_dependence;
 use super::machine::{Machine, Runner, Step};
 use super::store::{NO_STATE, hash};
 use super::trace::Finale;
 use crate::budget::Budget;
-use crate::model::{Fault, PropertyId, PropertyKind};
+use crate::model::{Fault, LocalId, PropertyId, PropertyKind};
 use crate::source::Diagnostic;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+const GROUPS: usize = 8;
 
 /// Something that bears on a verdict.
 pub enum Sighting {
@@ -20,6 +23,8 @@ pub enum Sighting {
     /// This property has no value in some state.
     Undecided(PropertyId),
     Limit(Diagnostic),
+    /// The order of the loop over this variable matters, so symmetry was misplaced.
+    Ordered(LocalId),
 }
 
 impl Sighting {
@@ -37,7 +42,8 @@ impl Sighting {
 pub struct Chunk {
     /// The hash of each successor.
     pub hashes: Vec<u64>,
-    /// A record for each successor: its parent's number, then its words.
+    /// A record for each successor: a bit for each group of predicates that may have a new answer,
+    /// above its parent's number, and then its words.
     pub successors: Vec<u64>,
     /// The number that each successor got in the store; [`NO_STATE`] if it was there before.
     pub numbers: Vec<AtomicU32>,
@@ -52,6 +58,8 @@ pub struct Worker<'a> {
     pub runner: Runner<'a>,
     /// The properties whose predicates are evaluated in each state.
     predicates: &'a [PropertyId],
+    /// The bits that each group of predicates reads; the groups take the predicates in turn.
+    footprints: Vec<Vec<u64>>,
     deadlock: bool,
     /// How often each rule fired.
     pub fired: Vec<u64>,
@@ -60,7 +68,11 @@ pub struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub fn new(machine: &'a Machine<'a>, predicates: &'a [PropertyId], deadlock: bool, budget: &'a Budget) -> Self {
         let (runner, fired) = (machine.runner(budget), vec![0; machine.model.rules.len()]);
-        Worker { machine, budget, runner, predicates, deadlock, fired }
+        let mut footprints = vec![vec![0; machine.words()]; predicates.len().min(GROUPS)];
+        for (at, condition) in predicates.iter().filter_map(|&id| machine.property(id)).enumerate() {
+            footprints[at % GROUPS].iter_mut().zip(&condition.footprint).for_each(|(all, own)| *all |= own);
+        }
+        Worker { machine, budget, runner, predicates, footprints, deadlock, fired }
     }
 
     /// Finds the successors of some records, or with none the initial states.
@@ -68,16 +80,24 @@ impl<'a> Worker<'a> {
         let size = self.machine.words() + 1;
         let Chunk { hashes, successors, numbers, sightings, .. } = chunk;
         successors.clear();
-        let mut note = |step: &Step, parent: u32, sightings: &mut Vec<Sighting>| match step.next {
+        let mut note = |step: &Step, parent: u32, state: &[u64], sightings: &mut Vec<Sighting>| match step.next {
             Ok(next) => {
-                sightings.extend(step.covered.iter().copied().map(Sighting::Covered));
-                successors.push(parent.into());
+                step.covered.iter().for_each(|&property| sightings.push(Sighting::Covered(property)));
+                let stale = self.footprints.iter().rfold(0, |stale, footprint| {
+                    let changed = footprint
+                        .iter()
+                        .zip(state)
+                        .zip(next)
+                        .fold(0, |any, ((read, old), new)| any | read & (old ^ new));
+                    stale << 1 | u64::from(changed != 0 || parent == NO_STATE)
+                });
+                successors.push(stale << 32 | u64::from(parent));
                 successors.extend(next.iter().copied());
             }
             Err(fault) => sightings.push(Sighting::of(fault, parent, Finale::Firing)),
         };
         if records.is_empty() {
-            self.runner.initial_states(|step| note(&step, NO_STATE, sightings));
+            self.runner.initial_states(|step| note(&step, NO_STATE, &[], sightings));
         }
         for record in records.chunks_exact(size).take_while(|_| self.budget.check().is_ok()) {
             let (number, state) = (record[0] as u32, &record[1..]);
@@ -85,8 +105,9 @@ impl<'a> Worker<'a> {
             self.runner.successors(state, |step| {
                 self.fired[step.rule] += 1;
                 (fires, leaves) = (true, leaves || step.next != Ok(state));
-                note(&step, number, sightings);
+                note(&step, number, state, sightings);
             });
+            sightings.extend(order_dependence(self.machine, &mut self.runner, state).map(Sighting::Ordered));
             if self.deadlock && !leaves {
                 let (property, finale) = (PropertyId::DEADLOCK, Finale::State);
                 match self.runner.is_deadlocked(state, fires, leaves) {
@@ -116,8 +137,9 @@ impl<'a> Worker<'a> {
             }
             chunk.fresh.push(u64::from(depth) << 32 | u64::from(state));
             chunk.fresh.extend(words.iter().copied());
-            for &property in self.predicates {
-                let Some(condition) = machine.property(property) else { continue };
+            for (at, &property) in self.predicates.iter().enumerate() {
+                let is_stale = record[0] >> (32 + at % GROUPS) & 1 == 1;
+                let Some(condition) = machine.property(property).filter(|_| is_stale) else { continue };
                 let finale = Finale::Predicate(property);
                 match (self.runner.holds(condition, words), &machine.model[property].kind) {
                     (Ok(false), PropertyKind::Invariant(_)) => {

@@ -218,7 +218,7 @@ impl Compiler<'_> {
             }
             ExprKind::Quantified(quantifier @ (Quantifier::Forall | Quantifier::Exists), binder, body) => {
                 let decides = *quantifier == Quantifier::Exists;
-                if self.permuted(binder).is_empty() {
+                if self.is_suspect(binder) || self.permuted(binder).is_empty() {
                     let skip = self.label();
                     self.each(binder, &|this| this.branch(body, decides, if decides == when { to } else { skip }));
                     if decides != when {

@@ -25,7 +25,7 @@ pub enum Use {
 }
 
 pub struct Access {
-    cells: Range<u32>,
+    pub cells: Range<u32>,
     exact: bool,
     how: Use,
 }
@@ -110,9 +110,10 @@ impl Compiler<'_> {
     }
 
     pub(super) fn for_loop(&mut self, binder: &Binder, body: &[Stmt]) {
-        if self.permuted(binder).is_empty() {
+        if self.is_suspect(binder) || self.permuted(binder).is_empty() {
             return self.each(binder, &|this| this.block(body));
         }
+
         // A `return` waits for the other rounds, which may hold a fault that another order meets.
         let (frame, start) = (self.frames.len() - 1, self.accesses.len());
         let (exit, one) = (self.frames[frame].exit, self.constant(1));
@@ -149,8 +150,17 @@ impl Compiler<'_> {
         (cell as usize) < self.program.layout.state_cells || self.temporaries[..live].iter().any(holds)
     }
 
+    pub(super) fn is_suspect(&self, binder: &Binder) -> bool {
+        self.suspects.iter().flatten().any(|(variable, _)| *variable == binder.local)
+    }
+
+    /// A new suspect means that all must be compiled again.
     fn order_matters(&mut self, binder: &Binder) {
-        for ty in self.permuted(binder) {
+        let (types, is_known) = (self.permuted(binder), self.is_suspect(binder));
+        if let Some(suspects) = &mut self.suspects {
+            return suspects.extend((!is_known).then_some((binder.local, types)));
+        }
+        for ty in types {
             self.break_symmetry(ty, self.model[binder.local].span, "the result of this loop may depend on its order");
         }
     }
@@ -159,6 +169,9 @@ impl Compiler<'_> {
     pub(super) fn each(&mut self, binder: &Binder, body: &dyn Fn(&mut Self)) {
         let model = self.model;
         let permuted = !self.permuted(binder).is_empty();
+        if self.is_suspect(binder) {
+            self.emit(Op::Suspect(binder.local));
+        }
         let mut presence = Vec::new();
         if let Domain::Slots(collection) = &binder.domain {
             let place = self.locate(collection);
