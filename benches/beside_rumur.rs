@@ -1,0 +1,58 @@
+//! Times `explore` beside Rumur's compiled verifier, whose compile time is not counted.
+//!
+//! `cargo bench --bench beside_rumur -- [--threads N] MODEL.m ...` prints a Markdown table.
+//! It needs `rumur`, a C compiler and GNU time.
+
+use std::path::Path;
+use std::process::Command;
+
+/// What a run printed, its elapsed and processor seconds, and its peak in bytes.
+struct Measured {
+    printed: String,
+    elapsed: f64,
+    processor: f64,
+    peak: f64,
+}
+
+fn measure(folder: &Path, command: &[&str]) -> Measured {
+    let output = Command::new("time").args(["-f", "%e %U %S %M"]).args(command).current_dir(folder).output();
+    let output = output.expect("GNU time is installed");
+    let [printed, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    assert!(output.status.success(), "{command:?} failed:\n{printed}{errors}");
+    let figures: Vec<f64> = errors.lines().last().unwrap().split(' ').map(|figure| figure.parse().unwrap()).collect();
+    Measured { printed, elapsed: figures[0], processor: figures[1] + figures[2], peak: figures[3] * 1024.0 }
+}
+
+fn main() {
+    let mut arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let flag = arguments.iter().position(|argument| argument == "--threads");
+    let threads = flag.and_then(|at| arguments.drain(at..at + 2).next_back()).unwrap_or("1".into());
+    println!("| Model | Symmetry | Tool | States | Seconds | CPU seconds | Peak bytes a state |");
+    println!("|---|---|---|--:|--:|--:|--:|");
+    for model in &arguments {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path();
+        std::fs::copy(model, folder.join("model.m")).unwrap_or_else(|cause| panic!("cannot read {model}: {cause}"));
+        for (symmetry, reduction) in [("off", "off"), ("on", "heuristic")] {
+            let flags = ["--threads", &threads, "--deadlock-detection", "off", "--symmetry-reduction", reduction];
+            measure(folder, &[&["rumur", "--output", "verifier.c", "model.m"], &flags[..]].concat());
+            measure(folder, &["cc", "-std=c11", "-O3", "-march=native", "-o", "verifier", "verifier.c", "-lpthread"]);
+            let theirs = measure(folder, &["./verifier"]);
+            let flags = ["--threads", &threads, "--deadlock", "off", "--por", "off", "--symmetry", symmetry];
+            let command = [env!("CARGO_BIN_EXE_paramcheck"), "explore", "model.m", "--json"];
+            let ours = measure(folder, &[&command[..], &flags].concat());
+            let (before, _) = theirs.printed.rsplit_once(" states,").unwrap();
+            let their_states: f64 = before.split_whitespace().last().unwrap().parse().unwrap();
+            let our_states =
+                serde_json::from_str::<serde_json::Value>(&ours.printed).unwrap()["states"].as_f64().unwrap();
+            let name = Path::new(model).file_name().unwrap().display();
+            for (tool, states, run) in [("Rumur", their_states, theirs), ("paramcheck", our_states, ours)] {
+                let Measured { elapsed, processor, peak, .. } = run;
+                println!(
+                    "| {name} | {symmetry} | {tool} | {states} | {elapsed:.2} | {processor:.2} | {:.0} |",
+                    peak / states
+                );
+            }
+        }
+    }
+}
