@@ -2,6 +2,7 @@
 
 mod bdd;
 pub mod explicit;
+pub mod independence;
 pub mod oracle;
 pub mod views;
 pub mod clauses;

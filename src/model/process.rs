@@ -2,7 +2,7 @@
 //!
 //! This only describes the rules: their guards and bodies alone say what the model means.
 
-use super::{GlobalId, Value};
+use super::{GlobalId, Model, Value};
 
 /// One instance of a Promela `proctype`.
 #[derive(Clone, Debug)]
@@ -48,4 +48,21 @@ pub struct Processes {
     pub all: Vec<Process>,
     /// One for each of the model's rules, in their order.
     pub steps: Vec<Step>,
+}
+
+/// What weak fairness is owed to: a process, or in a model without any, a rule and its arguments.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Actor {
+    Process(usize),
+    Instance(usize, Vec<Value>),
+}
+
+impl Model {
+    /// Who moves when a rule fires.
+    pub fn actors(&self, rule: usize, arguments: &[Value]) -> Vec<Actor> {
+        match self.processes.steps.get(rule) {
+            Some(step) => step.moves.iter().map(|part| Actor::Process(part.process)).collect(),
+            None => vec![Actor::Instance(rule, arguments.to_vec())],
+        }
+    }
 }

@@ -24,6 +24,25 @@ pub enum Ltl {
     Release(Box<Ltl>, Box<Ltl>),
 }
 
+impl Ltl {
+    pub fn operands(&self) -> Vec<&Ltl> {
+        match self {
+            Ltl::Atom(_) => Vec::new(),
+            Ltl::Not(a) | Ltl::Next(a) | Ltl::Always(a) | Ltl::Eventually(a) => vec![a],
+            Ltl::And(a, b) | Ltl::Or(a, b) | Ltl::Until(a, b) | Ltl::Release(a, b) => vec![a, b],
+        }
+    }
+
+    pub fn atoms(&self) -> Vec<&Expr> {
+        if let Ltl::Atom(atom) = self { vec![atom] } else { self.operands().into_iter().flat_map(Ltl::atoms).collect() }
+    }
+
+    /// Whether it has a `Next`, without which it cannot count how often a state repeats.
+    pub fn counts_steps(&self) -> bool {
+        matches!(self, Ltl::Next(_)) || self.operands().into_iter().any(Ltl::counts_steps)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum PropertyKind {
     /// Built in: no value or index leaves its range, and no division is by zero.
