@@ -4,6 +4,7 @@ mod budget;
 #[doc(hidden)]
 pub mod cli;
 mod check;
+mod convert;
 mod driver;
 mod engine;
 mod evidence;
@@ -17,7 +18,9 @@ mod symmetric;
 /// Internals that the tests and benchmarks need. They may change in any release.
 #[doc(hidden)]
 pub mod testing {
-    pub use crate::budget::Budget;
+    pub use crate::budget::{Budget, STACK_BYTES};
+    pub use crate::convert::{to_murphi, to_proto};
+    pub use crate::evidence::{LemmaFile, TraceFile};
     pub use crate::evidence::{Body, Fact, Lemma, Literal, Place, show};
     pub use crate::front::read;
     pub use crate::model::{Cell, Fault, Interpreter, Language, Model, PropertyKind, TypeId};

@@ -37,6 +37,12 @@ pub enum Command {
         /// The language to print
         #[arg(long)]
         to: Target,
+        /// Add these saved lemmas to the model as invariants
+        #[arg(long, value_name = "FILE")]
+        lemmas: Option<PathBuf>,
+        /// Leave out temporal properties, which Murphi lacks
+        #[arg(long)]
+        no_temporal: bool,
         #[command(flatten)]
         reading: Reading,
     },

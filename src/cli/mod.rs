@@ -6,7 +6,10 @@ mod job;
 mod manual;
 mod supervise;
 
+use crate::budget::Budget;
+use crate::driver;
 use crate::driver::outcome::{Outcome, Verdict};
+use crate::evidence::LemmaFile;
 use crate::report::{self, Run, terminal};
 use crate::source::{Diagnostic, Source};
 use arguments::{Arguments, Command, Reading, Target, Task};
@@ -39,7 +42,9 @@ pub fn main() -> ExitCode {
 fn run(Arguments { json, command }: Arguments) -> Option<Verdict> {
     match command {
         Command::Verify(task) => verify(task.into(), json).unwrap_or_else(|cause| refuse(cause, None, json)),
-        Command::Convert { model, to, reading } => supervise::with_stack(move || convert(&model, to, &reading, json)),
+        Command::Convert { model, to, lemmas, no_temporal, reading } => {
+            supervise::with_stack(move || convert(&model, to, lemmas.as_deref(), no_temporal, &reading, json))
+        }
         Command::Lsp { .. } => supervise::with_stack(|| {
             crate::lsp::serve().err().and_then(|cause| refuse(Diagnostic::general(cause.to_string()), None, false))
         }),
@@ -77,12 +82,28 @@ fn verify(task: Arc<Task>, json: bool) -> Result<Option<Verdict>, Diagnostic> {
     Ok(verdict)
 }
 
-fn convert(path: &Path, to: Target, reading: &Reading, json: bool) -> Option<Verdict> {
+fn convert(
+    path: &Path,
+    to: Target,
+    lemmas: Option<&Path>,
+    no_temporal: bool,
+    reading: &Reading,
+    json: bool,
+) -> Option<Verdict> {
     let mut source = Source::new(path, "");
-    let text = job::read(&mut source, reading).and_then(|_model| match to {
-        // WIRE convert: crate::convert::to_proto(&model), crate::convert::to_murphi(&model)
-        Target::Proto | Target::Murphi => {
-            Err::<String, _>(Diagnostic::general("there is no printer for this language"))
+    let text = job::read(&mut source, reading).and_then(|mut model| {
+        if let Some(path) = lemmas {
+            let saved = Source::read(path)?;
+            let file = LemmaFile::parse(saved.main()).map_err(|cause| Diagnostic::general(cause.located(&saved)))?;
+            model = driver::convert::with_lemmas(&model, &mut source, &reading.defines, &file, &Budget::unlimited())?;
+        }
+        if no_temporal {
+            driver::convert::drop_temporal(&mut model);
+        }
+        driver::convert::name_processes(&mut model);
+        match to {
+            Target::Proto => crate::convert::to_proto(&model),
+            Target::Murphi => crate::convert::to_murphi(&model),
         }
     });
     match text {

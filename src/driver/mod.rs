@@ -1,6 +1,7 @@
 //! Which engine runs when. Each command takes a model and gives an [`Outcome`]; none prints.
 
 pub mod bugs;
+pub mod convert;
 pub mod explore;
 pub mod outcome;
 pub mod prove;

@@ -1,0 +1,58 @@
+//! `convert`: prepares a model for printing in another language.
+
+use crate::budget::Budget;
+use crate::evidence::{Body, LemmaFile, show};
+use crate::front::{self, Defines};
+use crate::model::{Language, Model, Property, PropertyKind};
+use crate::source::{Diagnostic, File, Source};
+use crate::symmetric::{self, Data};
+
+/// The model with saved lemmas as further invariants, so that another tool can test them.
+///
+/// The lemmas are appended to `source` in its own syntax and read with it, so that a printer
+/// treats their names as it does the model's.
+pub fn with_lemmas(
+    model: &Model,
+    source: &mut Source,
+    defines: &Defines,
+    file: &LemmaFile,
+    budget: &Budget,
+) -> Result<Model, Diagnostic> {
+    let properties: Vec<_> = model.property_ids().filter(|&id| model[id].is_safety()).collect();
+    let data = if file.any_size_data() { Data::AnySize } else { Data::Fixed };
+    let system = symmetric::lower(model, &properties, data, budget)?;
+    let mut text = source.main().text.clone();
+    for (lemma, number) in file.resolve(&system).into_iter().zip(1..) {
+        let refuse = |cause: &str| Diagnostic::general(format!("lemma {number} {cause}"));
+        let lemma = lemma.map_err(|cause| refuse(&format!("does not fit the model: {cause}")))?;
+        let shown = show(model, &system, &lemma);
+        text += &match (model.language, lemma.body) {
+            (_, Body::Views { .. }) => return Err(refuse("is a set of views, which has no form as an invariant")),
+            (Language::Promela, _) => return Err(refuse("has no form in Promela")),
+            (Language::Proto, _) => format!("\ninvariant lemma_{number}: {shown};\n"),
+            (Language::Murphi, _) => format!("\ninvariant \"lemma_{number}\" {shown};\n"),
+            (Language::Cubicle, _) => format!("\n{shown}\n"),
+        };
+    }
+    *source = Source { files: vec![File::new(source.main().path.clone(), text)] };
+    let mut extended = front::read(source, model.language, defines, None)?;
+    // Cubicle's `invariant` is a hint.
+    let hints = extended.hints.split_off(model.hints.len()).into_iter().zip(1..);
+    extended.properties.extend(hints.map(|(hint, number)| Property { name: format!("lemma_{number}"), ..hint }));
+    extended.process_type = model.process_type;
+    Ok(extended)
+}
+
+/// Each becomes an assertion that no statement makes, so that the other properties keep their ids.
+pub fn drop_temporal(model: &mut Model) {
+    for property in model.properties.iter_mut().filter(|property| matches!(property.kind, PropertyKind::Temporal(..))) {
+        property.kind = PropertyKind::Assertion;
+    }
+}
+
+/// Names the process type where it can be inferred, as `.proto` declares it.
+pub fn name_processes(model: &mut Model) {
+    if let Ok(Some((ty, _))) = symmetric::infer_size(model) {
+        model.process_type = Some(ty);
+    }
+}
