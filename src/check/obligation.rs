@@ -111,7 +111,7 @@ impl<'s> Prover<'s> {
     fn batch(&self, slots: u8, is_start: bool, batch: &[&Obligation<'s>]) -> Result<Vec<Attempt>, Stop> {
         let mut instance = Instance::new(self.system, slots);
         let switches = if is_start { Vec::new() } else { self.assume(&mut instance, slots)? };
-        let mut solver = Solver::new(self.budget);
+        let mut solver = None;
         batch.iter().map(|obligation| self.attempt(&mut instance, &mut solver, &switches, obligation)).collect()
     }
 
@@ -135,7 +135,7 @@ impl<'s> Prover<'s> {
     fn attempt(
         &self,
         instance: &mut Instance<'s>,
-        solver: &mut Solver,
+        solver: &mut Option<Solver>,
         switches: &[Wire],
         obligation: &Obligation<'s>,
     ) -> Result<Attempt, Stop> {
@@ -160,6 +160,7 @@ impl<'s> Prover<'s> {
             if open.is_empty() {
                 return Ok((failed, Vec::new()));
             }
+            let solver = solver.get_or_insert_with(|| Solver::new(self.budget));
             let any = instance.circuit.some(open.iter().map(|&(_, hit)| hit));
             if !instance.satisfiable(solver, &[&conditions, switches, &[any]].concat())? {
                 return Ok((failed, (0..switches.len()).filter(|&lemma| solver.was_used(switches[lemma])).collect()));

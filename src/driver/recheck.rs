@@ -27,7 +27,12 @@ fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget)
     let (mut outcome, mut standing) = (Outcome::new(Verdict::Proved), asked.to_vec());
     // A property that the lemmas do not imply is set aside, so that the others get their verdict.
     while outcome.proof.is_none() && !standing.is_empty() {
-        let system = Arc::new(symmetric::lower(model, &standing, data, budget)?);
+        let mut system = symmetric::lower(model, &standing, data, budget)?;
+        // After an edit, a lemma may name a variable that nothing depends on any more.
+        if file.resolve(&system).iter().any(Result::is_err) {
+            system = symmetric::lower_whole(model, &standing, data, budget)?;
+        }
+        let system = Arc::new(system);
         let falsehood = Lemma { processes: 0, body: Body::Never(Vec::new()) };
         if check::is_initial(&system, falsehood, budget).map_err(unfinished)? {
             return Err(Diagnostic::general("the model has no initial state"));

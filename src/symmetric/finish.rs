@@ -80,6 +80,10 @@ impl Run<'_> {
         let mut open: Vec<_> =
             steps.chain(draft.goals.iter().map(|(goal, _)| &goal.step)).map(|step| step.guard).collect();
         let (mut relevant, mut seen) = (vec![false; sources.len()], FxHashSet::default());
+        for (variable, values) in sources.iter_mut().enumerate().filter(|_| self.universe.plan.whole) {
+            relevant[variable] = !values.is_empty();
+            open.append(values);
+        }
         while let Some(term) = open.pop() {
             self.build.walk(term, &mut seen, &mut |inner| match inner {
                 Term::Read(variable, _) => {

@@ -31,10 +31,30 @@ pub enum Data {
 /// The system of a model, with a goal for each way to break one of `properties`. A firing that
 /// breaks another property has no successor.
 pub fn lower(model: &Model, properties: &[PropertyId], data: Data, budget: &Budget) -> Result<System, Diagnostic> {
+    lower_with(model, properties, data, false, budget)
+}
+
+/// As [`lower`], with the variables that nothing depends on as well.
+pub fn lower_whole(
+    model: &Model,
+    properties: &[PropertyId],
+    data: Data,
+    budget: &Budget,
+) -> Result<System, Diagnostic> {
+    lower_with(model, properties, data, true, budget)
+}
+
+fn lower_with(
+    model: &Model,
+    properties: &[PropertyId],
+    data: Data,
+    whole: bool,
+    budget: &Budget,
+) -> Result<System, Diagnostic> {
     let size = infer_size(model)?;
     let ordered = size.is_some_and(|(ty, _)| matches!(model[ty].kind, TypeKind::Scalarset { ordered: true, .. }));
     let mut plan =
-        Plan { ordered, home: size.and_then(|(ty, _)| home(model, ty)).filter(|_| !ordered), ..Plan::default() };
+        Plan { ordered, whole, home: size.and_then(|(ty, _)| home(model, ty)).filter(|_| !ordered), ..Plan::default() };
     loop {
         let mut build = Builder::new();
         let mut lowering = Lowering {

@@ -20,7 +20,7 @@ mod universe;
 mod value;
 mod witness;
 
-pub use lower::{Data, lower};
+pub use lower::{Data, lower, lower_whole};
 pub use size::infer_size;
 pub use term::{Term, TermId, Terms};
 
@@ -96,7 +96,7 @@ impl Variable {
 
     /// Its name with the given text for each index.
     pub fn applied(&self, indices: &[&str]) -> String {
-        let indices = indices.iter().copied().chain([""]);
+        let indices = indices.iter().copied().take(self.indices.len()).chain([""]);
         self.name.iter().zip(indices).flat_map(|(piece, index)| [piece.as_str(), index]).collect()
     }
 }

@@ -22,6 +22,8 @@ pub(super) struct Plan {
     pub fixed: FxHashSet<TypeId>,
     /// The state variables that may be undefined.
     pub nullable: FxHashSet<Vec<String>>,
+    /// Variables stay even if nothing depends on them.
+    pub whole: bool,
 }
 
 pub(super) enum Failure {
