@@ -20,9 +20,8 @@ mod symmetric;
 pub mod testing {
     pub use crate::budget::{Budget, STACK_BYTES};
     pub use crate::convert::{to_murphi, to_proto};
-    pub use crate::evidence::{LemmaFile, TraceFile};
-    pub use crate::budget::Budget;
     pub use crate::driver::prove;
+    pub use crate::evidence::{LemmaFile, TraceFile};
     pub use crate::evidence::{Body, Fact, Lemma, Literal, Place, show};
     pub use crate::front::read;
     pub use crate::model::{Cell, Fault, Interpreter, Language, Model, PropertyKind, TypeId};
