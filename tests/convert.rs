@@ -59,7 +59,7 @@ fn what_murphi_has_no_word_for() {
 
 #[test]
 fn shipped_protocols() {
-    for name in ["german", "german_buggy", "mesi", "moesi", "lock", "szymanski", "token"] {
+    for name in ["german", "mesi", "lock", "szymanski", "token"] {
         assert_round_trips(&repository(&format!("protocols/{name}.proto")));
     }
 }

@@ -21,7 +21,7 @@ fn assert_rumur_agrees(scratch: &Scratch, model: &[&str], flags: &[&str]) {
     let run = |program: &str, arguments: &str| {
         succeed(Command::new(program).args(arguments.split_whitespace()).current_dir(scratch.path("")))
     };
-    let options = "--deadlock-detection off --symmetry-reduction off --value-type int64_t --threads 1";
+    let options = "--deadlock-detection off --symmetry-reduction off --threads 1";
     run("rumur", &format!("{options} --output-format machine-readable --output model.c model.m"));
     let wide_atomics = if cfg!(target_arch = "x86_64") { "-mcx16" } else { "" };
     run("cc", &format!("-std=c11 -O1 {wide_atomics} -o verifier model.c -lpthread"));

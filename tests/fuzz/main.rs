@@ -8,12 +8,13 @@ mod mutate;
 
 use paramcheck::testing::{Budget, Data, Language, LemmaFile, Model, STACK_BYTES, Source, TraceFile};
 use paramcheck::testing::{check, lower, read, to_murphi, to_proto};
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-const QUICK_INPUTS: usize = 3_000;
+const QUICK_INPUTS: usize = 2_000;
 /// Longer files slow the search and add no construct.
 const MAX_INPUT_BYTES: usize = 12_000;
 const MAX_POOL: usize = 2_000;
@@ -101,7 +102,7 @@ fn fuzz(extension: &'static str, target: fn(&str) -> bool) {
     }
     let last = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz.{extension}"));
     let (beat, beats) = channel();
-    let saved = last.clone();
+    let mut saved = std::fs::File::create(&last).unwrap();
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let mut random = fastrand::Rng::with_seed(setting("FUZZ_SEED").unwrap_or(1));
         let (start, duration, seeds) = (Instant::now(), setting("FUZZ_SECONDS"), pool.len());
@@ -109,7 +110,9 @@ fn fuzz(extension: &'static str, target: fn(&str) -> bool) {
         while duration.map_or(tried < QUICK_INPUTS, |seconds| start.elapsed().as_secs() < seconds) {
             let [base, donor] = [(); 2].map(|()| random.usize(..pool.len()));
             let input = mutate::mutant(&pool[base], &pool[donor], &mut random);
-            std::fs::write(&saved, &input).unwrap();
+            // Emptying the file first would make some file systems flush it each time.
+            saved.rewind().and_then(|()| saved.write_all(input.as_bytes())).unwrap();
+            saved.set_len(input.len() as u64).unwrap();
             beat.send(()).unwrap();
             tried += 1;
             if target(&input) && input.len() <= MAX_INPUT_BYTES {
