@@ -1,5 +1,6 @@
 //! Proves symmetric protocols safe for every number of processes, or finds the shortest bug.
 
+mod api;
 mod budget;
 #[doc(hidden)]
 pub mod cli;
@@ -36,3 +37,6 @@ pub mod testing {
         pub use crate::driver::views::{Options, prove};
     }
 }
+
+pub use api::Protocol;
+pub use front::proto::Extension;

@@ -176,7 +176,7 @@ impl Reader<'_> {
     /// `null` or `{...}` as a value of `ty`.
     fn literal(&mut self, expr: &ast::Expr, ty: TypeId) -> Result<Expr> {
         let span = expr.span;
-        let opaque = self.collections.get(&ty).is_some_and(|collection| collection.is_opaque());
+        let opaque = self.expansions == 0 && self.collections.get(&ty).is_some_and(|collection| collection.is_opaque());
         let parts = match (&*expr.kind, &self.model[ty].kind) {
             (A::Null, _) => return Ok(Expr::new(ExprKind::Undefined, ty, span)),
             (A::List(parts), _) if parts.is_empty() && !self.model[ty].is_scalar() => return Ok(self.empty(ty, span)),
