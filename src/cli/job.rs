@@ -3,8 +3,8 @@
 use super::arguments::{Prove, Reading, Selection, Task};
 use super::files::{self, Output};
 use crate::budget::Budget;
-use crate::driver::prove;
 use crate::driver::outcome::{Outcome, Verdict};
+use crate::driver::prove;
 use crate::evidence::{LemmaFile, TraceFile};
 use crate::front;
 use crate::model::{Model, PropertyId, TypeId};
@@ -71,13 +71,15 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
             Ok(crate::driver::recheck::recheck(model, &lemmas, &selected(model, &task.selection)?, budget))
         }
 
-        Task::Replay(task) => {
-            Ok(crate::driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, budget))
-        }
+        Task::Replay(task) => Ok(crate::driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, budget)),
 
         Task::Explore(task) => {
             let properties = selected(model, &task.selection)?;
-            Ok(crate::driver::explore::explore(model, &crate::driver::explore::Options { properties, ..task.options.clone() }, budget))
+            Ok(crate::driver::explore::explore(
+                model,
+                &crate::driver::explore::Options { properties, ..task.options.clone() },
+                budget,
+            ))
         }
 
         Task::Bounds(task) => {

@@ -137,7 +137,10 @@ impl Outcome {
     /// Every violation, the one with the fewest processes and then the fewest steps first.
     pub fn violations(&self) -> Vec<&Violation> {
         let mut violations: Vec<_> = self.properties.iter().filter_map(|finding| finding.violation.as_ref()).collect();
-        violations.sort_by_key(|violation| (violation.n, violation.replayed.trace().steps.len()));
+        violations.sort_by_key(|violation| {
+            let trace = violation.replayed.trace();
+            (violation.n, trace.steps.len(), trace.property.is_built_in())
+        });
         violations
     }
 }

@@ -59,7 +59,7 @@ fn answer(run: &Run) -> Value {
         "reason": run.reason(),
         "location": location,
         "other_violations": violations.collect::<Value>(),
-        "lemmas": outcome.proof.as_ref().map(|proof| proof.lemmas().len()),
+        "lemmas": outcome.proof.as_ref().filter(|_| outcome.verdict == Verdict::Proved).map(|proof| proof.lemmas().len()),
         "states": outcome.states.map(|states| u64::try_from(states).map_or(json!(states as f64), Value::from)),
         "states_exact": outcome.states.filter(|&states| states > 1 << 53).map(|states| states.to_string()),
         "scope": outcome.scope,

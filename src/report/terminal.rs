@@ -156,9 +156,11 @@ pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
     add("vacuous", &outcome.vacuity);
     add("note", &outcome.notes);
     if let Some(step) = &outcome.obstacle {
-        let from =
-            if step.from.is_empty() { String::new() } else { format!(" from a state with {}", step.from.join(", ")) };
-        add("obstacle", &[format!("`{}` breaks {}{from}; that state may be unreachable", step.rule, step.breaks)]);
+        let from = if step.from.is_empty() { String::new() } else { format!(", from {}", step.from.join(", ")) };
+        add(
+            "obstacle",
+            &[format!("rule `{}` breaks `{}`{from}; that state may be unreachable", step.rule, step.breaks)],
+        );
     }
     if !outcome.searched.is_empty() && outcome.verdict != Verdict::Proved {
         let sizes: Vec<_> = outcome.searched.iter().map(u64::to_string).collect();
@@ -176,7 +178,8 @@ pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
 
 pub(super) fn story(story: &Story, source: &Source, lines: &mut Vec<String>) {
     let heading = |label: &str, step: &Step| {
-        let place = format!("{}:{}", source.file(step.span).path.display(), source.line(step.span));
+        let place =
+            if step.span.file == 0 { format!("line {}", source.line(step.span)) } else { source.place(step.span) };
         format!("{label:>5}  {}  {}", styled(BOLD, &step.title()), styled(DIM, &place))
     };
     lines.push(styled(BOLD, &format!("Trace: {} fails {}", story.property, story.size())));

@@ -27,6 +27,8 @@ pub struct Chart {
 
 pub struct Row {
     pub title: String,
+    /// The title without the argument that the lane already tells.
+    pub label: String,
     pub line: usize,
     /// `None` for the start state, which spans all lanes.
     pub lane: Option<usize>,
@@ -74,6 +76,7 @@ impl Chart {
         let mut state = story.start.changes.clone();
         let mut rows = vec![Row {
             title: story.start.title(),
+            label: story.start.title(),
             line: source.line(story.start.span),
             lane: None,
             changes: Vec::new(),
@@ -99,6 +102,10 @@ impl Chart {
             }
             rows.push(Row {
                 title: step.title(),
+                label: match &step.arguments[..] {
+                    [(_, only)] if only == actor.name() => step.rule.clone(),
+                    _ => step.title(),
+                },
                 line: source.line(step.span),
                 lane: Some(lane),
                 changes: routes.remove(&(lane, lane)).unwrap_or_default(),
