@@ -17,6 +17,8 @@ use std::sync::Arc;
 /// The obligations that the clause engine gets in the quick attempt, and in each later one.
 const QUICK_WORK: u64 = 150_000;
 const THOROUGH_WORK: u64 = 3_000_000;
+/// The obligations that each of the user's own lemmas gets once the properties are proved.
+const HINT_WORK: u64 = 300;
 
 pub(super) struct Proof {
     pub proved: Proved,
@@ -113,7 +115,7 @@ impl Attempt<'_> {
         if let Ok(proved) = check::lemmas(&system, lemmas.clone(), budget) {
             let mut search = self.search(&system, budget)?;
             search.suggest(&lemmas)?;
-            let hints = vacuity::hints(self.model, &system, &mut search)?;
+            let hints = vacuity::hints(self.model, &system, &mut search, HINT_WORK)?;
             notes.push(format!("The {} saved lemmas still prove the model.", lemmas.len()));
             return Ok(self.conclude(proved, search, hints, notes, "saved", budget));
         }
@@ -197,11 +199,15 @@ impl Attempt<'_> {
     fn clauses(&self, system: &Arc<System>, suggested: &[Lemma], work: u64, budget: &Budget) -> Attempted {
         let mut search = self.search(system, budget)?;
         search.suggest(suggested)?;
-        let hints = vacuity::hints(self.model, system, &mut search)?;
+        // The user's own lemmas can cost more than the proof, so they lead only once it needs help.
+        if work > QUICK_WORK {
+            vacuity::hints(self.model, system, &mut search, QUICK_WORK)?;
+        }
         let goals: Vec<_> = system.goals.iter().collect();
         match search.exclude(&goals, work, true)? {
             Answer::Excluded(lemmas) => {
                 let proved = check::lemmas(system, lemmas, budget)?;
+                let hints = vacuity::hints(self.model, system, &mut search, HINT_WORK)?;
                 Ok(self.conclude(proved, search, hints, Vec::new(), "clauses", budget))
             }
             Answer::Open => Err(Box::new(Unproved { out_of_work: true, ..*open(format!("no lemmas were found within {work} proof obligations")) })),
@@ -301,7 +307,7 @@ impl Attempt<'_> {
             }
             None if self.needs_any_size() => return Err(open("views prove this model only for data of a fixed size".into())),
             Some(lemmas) => {
-                let (proved, hints) = (check::lemmas(&system, lemmas, budget)?, vacuity::hints(self.model, &system, &mut search)?);
+                let (proved, hints) = (check::lemmas(&system, lemmas, budget)?, vacuity::hints(self.model, &system, &mut search, HINT_WORK)?);
                 self.conclude(proved, search, hints, Vec::new(), "views", budget)
             }
             None => {

@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 /// How long `prove` runs when the user sets no limit.
 const DEFAULT_TIME: Duration = Duration::from_secs(50);
 /// With no limit set, how long the other properties get once one is violated or left unknown.
-const FOLLOW_UP_TIME: Duration = Duration::from_secs(2);
+const FOLLOW_UP_TIME: Duration = Duration::from_secs(1);
 /// The memory at which the search for bugs gives up when the user sets no limit.
 const DEFAULT_SEARCH_MEMORY: usize = 4 << 30;
 /// Sizes up to the first are searched for as long as the limits allow; then, briefly, up to the second.

@@ -11,9 +11,7 @@ use crate::model::Model;
 use crate::source::Diagnostic;
 use crate::symmetric::{Claim, Goal, System};
 
-/// The obligations that each of the user's own lemmas gets.
-const HINT_WORK: u64 = 20_000;
-/// The obligations that all other claims get together: this many, and a tenth of the proof's.
+/// The obligations that all such claims get together: this many, and a tenth of the proof's.
 const AUDIT_WORK: u64 = 300;
 const STRICT_WORK: u64 = 3_000_000;
 
@@ -32,13 +30,17 @@ fn claims(system: &System) -> Vec<(&Claim, Vec<&Goal>)> {
 }
 
 /// Tries to prove the user's own lemmas, so that the search may use them. Warns of each that fails.
-pub(super) fn hints<'s>(model: &Model, system: &'s System, search: &mut Search<'s, '_>) -> Result<Vec<Diagnostic>, Stop> {
+pub(super) fn hints<'s>(model: &Model, system: &'s System, search: &mut Search<'s, '_>, work: u64) -> Result<Vec<Diagnostic>, Stop> {
     let mut warnings = Vec::new();
     for (claim, goals) in claims(system) {
-        if let Claim::Hint(at) = claim && !matches!(search.exclude(&goals, HINT_WORK, false)?, Answer::Excluded(_)) {
-            let hint = &model.hints[*at];
-            warnings.push(Diagnostic::warning(hint.span, format!("the lemma `{}` is false or could not be proved, so it is ignored", hint.name)));
-        }
+        let Claim::Hint(at) = claim else { continue };
+        let cause = match search.exclude(&goals, work, false)? {
+            Answer::Excluded(_) => continue,
+            Answer::Reached(..) => "is false or cannot be proved",
+            Answer::Open => "is not needed, and was not proved in the little time that it gets",
+        };
+        let hint = &model.hints[*at];
+        warnings.push(Diagnostic::warning(hint.span, format!("the lemma `{}` {cause}, so it is ignored", hint.name)));
     }
     Ok(warnings)
 }

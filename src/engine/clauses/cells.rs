@@ -140,6 +140,7 @@ impl<'s> Cells<'s> {
     }
 
     /// The variable and indices of a cell that is a place.
+    #[inline]
     pub fn parts(&self, id: CellId) -> (VariableId, &[u8]) {
         match &self[id] {
             Cell::Place(variable, indices) => (*variable, &indices[..self.system[*variable].indices.len()]),
@@ -147,6 +148,7 @@ impl<'s> Cells<'s> {
         }
     }
 
+    #[inline]
     pub fn domain(&self, place: CellId) -> &'s Domain {
         &self.system[self.parts(place).0].domain
     }

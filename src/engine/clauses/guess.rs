@@ -92,7 +92,12 @@ pub fn shrink(cube: &Cube, most: u8, samples: &mut Samples, cells: &mut Cells) -
     best
 }
 
-/// Lets each test allow every further value that keeps the samples out.
+fn count(rows: &[u64]) -> u64 {
+    rows.iter().map(|word| u64::from(word.count_ones())).sum()
+}
+
+/// Lets each test allow every further value that keeps the samples out. A value so rare that
+/// chance alone would keep it out is left alone, as it makes for wrong guesses.
 pub fn widen(cube: &mut Cube, samples: &mut Samples, cells: &Cells) {
     for at in 0..cube.tests.len() {
         let (cell, mask) = cube.tests[at];
@@ -104,9 +109,12 @@ pub fn widen(cube: &mut Cube, samples: &mut Samples, cells: &Cells) {
         for (_, &test) in cube.tests.iter().enumerate().filter(|(other, _)| *other != at) {
             rows.iter_mut().zip(samples.passing(cube.slots, test, cells)).for_each(|(word, passing)| *word &= passing);
         }
+        let (all, others) = (count(&samples.rows(cube.slots)), count(&rows));
+        let is_apart = |column: &[u64]| column.iter().zip(&rows).all(|(a, b)| a & b == 0) && count(column) * others * 4 >= super::knob("RARE", 4) as u64 * all;
         let columns = samples.columns(cube.slots, cell, cells).iter();
-        let seen = columns.filter(|(_, column)| column.iter().zip(&rows).any(|(a, b)| a & b != 0)).fold(0, |seen, column| seen | column.0);
-        let widest = if seen & OTHER == 0 { full & !seen } else { full & !seen & !OTHER & !(SLOTS & !mask) };
+        let seen = if super::knob("UNSEEN", 0) == 1 { columns.filter(|(_, column)| !is_apart(column)).fold(0, |seen, column| seen | column.0) & !mask } else { full & !columns.filter(|(_, column)| is_apart(column)).fold(mask, |apart, column| apart | column.0) };
+        let absent = (0..cube.slots).fold(full & SLOTS, |absent, slot| absent & !super::cells::slot_bit(slot));
+        let widest = if seen & OTHER == 0 { full & !seen | absent } else { full & !seen & !(SLOTS & !mask) };
         let atoms_only = bits(widest & ATOMS).fold(mask, |mask, bit| mask | bit);
         cube.tests[at].1 = [widest, atoms_only].into_iter().find(|&wider| is_expressible(wider) && wider != full).unwrap_or(mask);
     }

@@ -2,7 +2,7 @@
 
 use super::prover::Question;
 use super::theory::{LemmaId, Support};
-use super::{Owner, Search, knob};
+use super::{Owner, Search};
 use crate::budget::Stop;
 
 impl Search<'_, '_> {
@@ -27,6 +27,7 @@ impl Search<'_, '_> {
             let needed = self.needed(roots);
             self.prover.active.fill(false);
             needed.iter().for_each(|lemma| self.prover.active[lemma.index()] = true);
+            self.prover.compact();
             let owners: Vec<_> = roots.iter().copied().chain(needed.iter().map(|&id| Owner::Lemma(id))).collect();
             let mut dropped = false;
             for &lemma in &needed {
@@ -55,7 +56,7 @@ impl Search<'_, '_> {
                         continue;
                     }
                     let (step, (cube, question), mut support) = (obligation.step, self.target(owner), Support::new());
-                    let complete = knob("MINSAT", 0) == 1 || question == Question::Enabled;
+                    let complete = question == Question::Enabled;
                     if self.prover.refute(step, &cube, question, (0, complete), &mut support)?.is_none() {
                         replaced.push((owner, at, self.obligations_mut(owner)[at].support.replace(support)));
                     } else if let Owner::Lemma(broken) = owner && !essential[broken.index()] {

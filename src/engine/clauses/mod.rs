@@ -85,7 +85,7 @@ impl<'s, 'o> Search<'s, 'o> {
         let most = oracle.as_ref().map(|oracle| oracle.processes()).or(most).unwrap_or(named.max(MOST_PROCESSES)).min(cells::MAX_SLOTS / 2);
         let (prover, samples) = (Prover::new(system, budget), Samples::new(Machine::new(system)));
         let (goals, lemmas, taboo, defeats, rounds) = Default::default();
-        let mut search = Search { prover, samples, oracle, goals, lemmas, taboo, defeats, most, sampled: knob("SN", 3) as u8, rounds };
+        let mut search = Search { prover, samples, oracle, goals, lemmas, taboo, defeats, most, sampled: named.clamp(3, MOST_PROCESSES).max(knob("SN", 0) as u8), rounds };
         search.samples.explore(search.sampled, search.steps());
         search
     }
@@ -145,6 +145,7 @@ impl<'s, 'o> Search<'s, 'o> {
                 let support = self.obligations_of(owner).iter().flat_map(|obligation| obligation.support.iter().flatten());
                 queue.extend(support.filter(|&&lemma| self.is_active(owner) && queued.insert(lemma)).map(|&lemma| Owner::Lemma(lemma)));
                 at += 1;
+                self.prover.compact();
                 if self.prover.work > limit {
                     return Ok(Answer::Open);
                 }
@@ -174,9 +175,15 @@ impl<'s, 'o> Search<'s, 'o> {
         while let Some(counter) = self.prover.refute(step, &target, question, (from, true), &mut support)? {
             from = counter.position;
             let cube = self.state_part(&counter.cube);
-            let whole = self.oracle.is_some().then(|| self.whole_state(&cube));
+            let whole = (self.oracle.is_some() || knob("WHOLE", 0) > 0).then(|| self.whole_state(&cube));
             let guess = match (self.guess(&cube)?, whole) {
-                (None, Some(whole)) => self.guess(&whole)?,
+                (None, Some(whole)) if self.oracle.is_some() => self.guess(&whole)?,
+                (Some(guess), Some(whole)) if knob("WHOLE", 0) > 0 && guess.tests.len() > 2 => {
+                    let size = |c: &Cube| c.tests.len() + usize::from(c.slots);
+                    let other = self.guess(&whole)?;
+                    if self.samples.witness(&guess, self.prover.cells()).is_some() && self.is_active(owner) { continue; }
+                    Some(other.filter(|other| size(other) + knob("WHOLE", 0) <= size(&guess) + 1).unwrap_or(guess))
+                }
                 (guess, _) => guess,
             };
             if !self.is_active(owner) {

@@ -41,6 +41,8 @@ pub struct Prover<'s> {
     pub ground: Ground<'s>,
     pub cubes: Vec<Cube>,
     pub active: Vec<bool>,
+    /// The lemmas that were inactive at the last compaction, and so are in no theory.
+    retired: Vec<bool>,
     theories: Vec<Option<(Theory, Option<Sat>)>>,
     instances: FxHashMap<(*const Step, u8), Rc<[Instance]>>,
     /// For each variable, the rules that change it and the atoms that each may store there.
@@ -67,8 +69,8 @@ impl<'s> Prover<'s> {
                 writers[update.variable.index()].push((at, stored(system, update.variable, &update.indices, update.value, 8)));
             }
         }
-        let (cubes, active, theories, instances) = Default::default();
-        Prover { system, budget, ground: Ground::new(Cells::new(system)), cubes, active, theories, instances, writers, work: 0 }
+        let (cubes, active, retired, theories, instances) = Default::default();
+        Prover { system, budget, ground: Ground::new(Cells::new(system)), cubes, active, retired, theories, instances, writers, work: 0 }
     }
 
     pub fn cells(&self) -> &Cells<'s> {
@@ -79,6 +81,15 @@ impl<'s> Prover<'s> {
         self.cubes.push(cube);
         self.active.push(true);
         LemmaId::new(self.cubes.len() - 1)
+    }
+
+    /// Forgets the inactive lemmas for good, once they are many enough to slow the theories down.
+    pub fn compact(&mut self) {
+        let active = self.active.iter().filter(|&&active| active).count();
+        if self.active.len() - active - self.retired.iter().filter(|&&retired| retired).count() > 30 + active / 2 {
+            self.retired = self.active.iter().map(|active| !active).collect();
+            self.theories.clear();
+        }
     }
 
     /// One obligation for each rule that can make a test of the cube true.
@@ -115,7 +126,7 @@ impl<'s> Prover<'s> {
             let size = usize::from(instance.slots);
             self.theories.resize_with(self.theories.len().max(size + 1), || None);
             let (theory, sat) = self.theories[size].get_or_insert_with(|| (Theory::new(instance.slots, &mut self.ground.cells), None));
-            theory.learn(&self.cubes, &mut self.ground.cells);
+            theory.learn(&self.cubes, &self.retired, &mut self.ground.cells);
             let (ground, budget, kept) = (&self.ground, self.budget, support.len());
             let active = if question == Question::Initial { &[] } else { &self.active[..] };
             let sat = complete.then_some(sat);

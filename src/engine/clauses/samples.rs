@@ -120,11 +120,11 @@ impl<'s> Samples<'s> {
     /// Runs from initial states for about `steps` steps, or until little that is new turns up.
     pub fn explore(&mut self, processes: u8, steps: usize) {
         let (first, mut taken, mut idle) = (self.states.len(), 0, 0);
-        while taken < steps && idle < 3 {
+        while taken < steps && idle < 4 + (self.states.len() - first) / 16 {
             let before = self.states.len();
-            let earlier = (before > first && self.machine.random.u8(..4) > 0).then(|| self.machine.random.usize(first..before));
+            let earlier = (before > first && idle % 2 == 0 && self.machine.random.u8(..4) > 0).then(|| self.machine.random.usize(first..before));
             let Some(from) = earlier.map(|at| (*self.states[at]).clone()).or_else(|| self.initial(processes)) else { return };
-            taken += self.walk(from, 60);
+            taken += self.walk(from, super::knob("LEN", 60));
             idle = if self.states.len() == before { idle + 1 } else { 0 };
         }
     }
@@ -166,8 +166,12 @@ impl<'s> Samples<'s> {
 
     /// Every row of a table.
     pub fn rows(&mut self, slots: u8) -> Vec<u64> {
+        self.rows_from(slots, 0)
+    }
+
+    fn rows_from(&mut self, slots: u8, word: usize) -> Vec<u64> {
         let count = self.table(slots).rows.len();
-        (0..count.div_ceil(64)).map(|word| u64::MAX >> (64 * (word + 1)).saturating_sub(count)).collect()
+        (word..count.div_ceil(64)).map(|word| u64::MAX >> (64 * (word + 1)).saturating_sub(count)).collect()
     }
 
     /// For each value of a cell that some row has, those rows.
@@ -176,11 +180,32 @@ impl<'s> Samples<'s> {
         let Table { rows, columns, .. } = &mut self.tables[usize::from(slots)];
         let ((filled, columns), words) = (columns.entry(cell).or_default(), rows.len().div_ceil(64));
         columns.iter_mut().for_each(|(_, column)| column.resize(words, 0));
+        if *filled == rows.len() {
+            return columns;
+        }
+        let (first, second) = match cells[cell] {
+            Cell::Place(..) => (Some(cells.parts(cell)), None),
+            Cell::Same(a, b) => (Some(cells.parts(a)), Some(cells.parts(b))),
+            Cell::Before(..) => (None, None),
+        };
+        // Rows that agree on this key agree on the value, which is slower to work out.
+        let mut known = SmallVec::<[(Datum, usize); 8]>::new();
         for (row, (state, filling)) in rows.iter().enumerate().skip(*filled) {
-            let value = Self::value(&self.machine, &self.states[*state as usize], cells, cell, filling);
-            let at = columns.iter().position(|column| column.0 == value).unwrap_or_else(|| {
-                columns.push((value, vec![0; words]));
-                columns.len() - 1
+            let state = &*self.states[*state as usize];
+            let read = |(variable, indices): (VariableId, &[u8])| {
+                state.cells[self.machine.address(state.processes, variable, indices.iter().map(|&slot| filling[usize::from(slot)]))]
+            };
+            let key = match (first.map(read), second.map(read)) {
+                (Some(a), Some(b)) => Datum::from(a == b),
+                (Some(atom @ ..MEMBER), _) => atom,
+                _ => MEMBER + Self::value(&self.machine, state, cells, cell, filling).trailing_zeros(),
+            };
+            let at = known.iter().find(|entry| entry.0 == key).map(|entry| entry.1).unwrap_or_else(|| {
+                let value = Self::value(&self.machine, state, cells, cell, filling);
+                let at = columns.iter().position(|column| column.0 == value).unwrap_or(columns.len());
+                columns.extend((at == columns.len()).then(|| (value, vec![0; words])));
+                known.push((key, at));
+                at
             });
             columns[at].1[row / 64] |= 1 << (row % 64);
         }
@@ -211,11 +236,14 @@ impl<'s> Samples<'s> {
     /// Whether one of the states from `first` on is in a cube.
     pub fn meets_since(&mut self, first: usize, cube: &Cube, cells: &Cells) -> bool {
         let from = self.table(cube.slots).rows.partition_point(|row| (row.0 as usize) < first) / 64;
-        let mut rows = self.rows(cube.slots).split_off(from);
+        let mut rows = self.rows_from(cube.slots, from);
         for &(cell, mask) in &cube.tests {
             let columns = self.columns(cube.slots, cell, cells);
             for (at, word) in rows.iter_mut().enumerate() {
                 *word &= columns.iter().filter(|column| column.0 & mask != 0).fold(0, |any, column| any | column.1[from + at]);
+            }
+            if rows.iter().all(|&word| word == 0) {
+                return false;
             }
         }
         rows.iter().any(|&word| word != 0)

@@ -40,6 +40,7 @@ impl<'s> Machine<'s> {
         State { processes, cells: vec![0; self.offsets[usize::from(processes)][self.system.variables.len()]] }
     }
 
+    #[inline]
     pub fn address(&self, processes: u8, variable: VariableId, indices: impl IntoIterator<Item = u8>) -> usize {
         let within = indices.into_iter().fold(0, |at, index| at * usize::from(processes) + usize::from(index));
         self.offsets[usize::from(processes)][variable.index()] + within

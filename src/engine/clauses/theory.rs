@@ -27,8 +27,8 @@ struct Narrowing {
 pub struct Theory {
     pub slots: u8,
     pub nogoods: Vec<Nogood>,
-    /// For each cell, the tests on it: the nogood of each, and the values outside the test.
-    watches: Vec<Vec<(Mask, u32)>>,
+    /// For each cell, each test on it with the nogoods that have that test.
+    watches: Vec<Vec<(Mask, Vec<u32>)>>,
     /// How many of the lemmas are instantiated.
     lemmas: usize,
     /// The relations whose meaning is among the nogoods.
@@ -52,8 +52,8 @@ impl Theory {
     }
 
     /// Instantiates the lemmas that are new since the last call.
-    pub fn learn(&mut self, lemmas: &[Cube], cells: &mut Cells) {
-        for (id, cube) in lemmas.iter().enumerate().skip(self.lemmas) {
+    pub fn learn(&mut self, lemmas: &[Cube], retired: &[bool], cells: &mut Cells) {
+        for (id, cube) in lemmas.iter().enumerate().skip(self.lemmas).filter(|(id, _)| retired.get(*id) != Some(&true)) {
             let places = arrangements(cube.slots, self.slots).into_iter();
             let mut orbit: Vec<_> = places.map(|renaming| cells.rename_cube(cube, self.slots, &renaming).tests).collect();
             orbit.sort_unstable();
@@ -75,7 +75,11 @@ impl Theory {
         let id = self.nogoods.len() as u32;
         self.nogoods.push(Nogood { tests: tests.into(), lemma });
         for &(cell, mask) in tests {
-            self.watches[cell.index()].push((!mask, id));
+            let watches = &mut self.watches[cell.index()];
+            match watches.iter_mut().find(|watch| watch.0 == mask) {
+                Some((_, nogoods)) => nogoods.push(id),
+                None => watches.push((mask, vec![id])),
+            }
             self.relate(cell, cells);
         }
     }
@@ -102,6 +106,7 @@ impl Theory {
         }
     }
 
+    #[inline]
     pub fn allowed(&self, cell: CellId) -> Mask {
         self.allowed[cell.index()]
     }
@@ -135,10 +140,8 @@ impl Theory {
         while let Some(&Narrowing { cell, old, .. }) = self.trail.get(self.propagated) {
             self.propagated += 1;
             let now = self.allowed[cell.index()];
-            'watch: for &(outside, id) in &self.watches[cell.index()] {
-                if now & outside != 0 || old & outside == 0 {
-                    continue;
-                }
+            let now_true = self.watches[cell.index()].iter().filter(|(mask, _)| now & !mask == 0 && old & !mask != 0);
+            'watch: for &id in now_true.flat_map(|(_, nogoods)| nogoods) {
                 let (nogood, mut open) = (&self.nogoods[id as usize], None);
                 for &(cell, mask) in &nogood.tests {
                     let allowed = self.allowed[cell.index()];
