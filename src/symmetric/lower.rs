@@ -92,11 +92,11 @@ fn lower_with(
     }
 }
 
-/// The first process variable that no rule or function assigns by name.
+/// The first process variable that rules read, and that no rule or function assigns by name.
 fn home(model: &Model, process: TypeId) -> Option<GlobalId> {
     let mut assigned = vec![false; model.globals.len()];
     let bodies = model.rules.iter().map(|rule| &rule.body).chain(model.functions.iter().map(|function| &function.body));
-    for statement in bodies.flatten() {
+    for statement in bodies.clone().flatten() {
         statement.walk(&mut |inner| {
             if let StmtKind::Assign(place, _) | StmtKind::Choose(place) | StmtKind::Clear(place) = &inner.kind
                 && let ExprKind::Global(id) = place.kind
@@ -105,7 +105,17 @@ fn home(model: &Model, process: TypeId) -> Option<GlobalId> {
             }
         });
     }
-    (0..assigned.len()).map(GlobalId::new).find(|&id| model[id].ty == process && !assigned[id.index()])
+    let mut read = vec![false; model.globals.len()];
+    let mut note = |expr: &Expr| {
+        expr.walk(&mut |inner| {
+            if let ExprKind::Global(id) = inner.kind {
+                read[id.index()] = true
+            }
+        })
+    };
+    model.rules.iter().flat_map(|rule| &rule.guard).for_each(&mut note);
+    bodies.flatten().for_each(|statement| statement.walk(&mut |inner| inner.parts().0.into_iter().for_each(&mut note)));
+    (0..read.len()).map(GlobalId::new).find(|&id| model[id].ty == process && read[id.index()] && !assigned[id.index()])
 }
 
 /// Where an invariant's premises hold, if each part of it has one.

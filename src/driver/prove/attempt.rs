@@ -48,7 +48,17 @@ type Attempted = Result<Box<Proof>, Box<Unproved>>;
 impl From<Diagnostic> for Box<Unproved> {
     fn from(reason: Diagnostic) -> Self {
         let (advice, notes, statistics) = Default::default();
-        Box::new(Unproved { reason, property: None, obstacle: None, advice, notes, statistics, ran: true, out_of_work: false, is_final: true })
+        Box::new(Unproved {
+            reason,
+            property: None,
+            obstacle: None,
+            advice,
+            notes,
+            statistics,
+            ran: true,
+            out_of_work: false,
+            is_final: true,
+        })
     }
 }
 
@@ -73,7 +83,10 @@ fn open(reason: String) -> Box<Unproved> {
 }
 
 pub(super) fn no_initial_state(model: &Model) -> Diagnostic {
-    Diagnostic { span: model.starts.first().map(|start| start.span), ..Diagnostic::general("the model has no initial state") }
+    Diagnostic {
+        span: model.starts.first().map(|start| start.span),
+        ..Diagnostic::general("the model has no initial state")
+    }
 }
 
 pub(super) struct Attempt<'a> {
@@ -87,7 +100,9 @@ impl Attempt<'_> {
         let system = lower(self.model, self.properties, data, budget).map_err(|cause| {
             let mut unproved: Box<Unproved> = budget.check().map_or_else(Into::into, |()| cause.into());
             if budget.check().is_ok() && unproved.reason.severity != Severity::Error {
-                unproved.advice.push("Rewrite that construct; docs/method.md lists what can be proved for every N.".into());
+                unproved
+                    .advice
+                    .push("Rewrite that construct; docs/method.md lists what can be proved for every N.".into());
             }
             unproved
         })?;
@@ -140,7 +155,11 @@ impl Attempt<'_> {
     /// Whether the model itself stands for every size of some data type.
     fn needs_any_size(&self) -> bool {
         let is_process = |at: usize| self.model.process_type.is_some_and(|ty| ty.index() == at);
-        self.model.types.iter().enumerate().any(|(at, ty)| matches!(ty.kind, TypeKind::Scalarset { any_size: true, .. }) && !is_process(at))
+        self.model
+            .types
+            .iter()
+            .enumerate()
+            .any(|(at, ty)| matches!(ty.kind, TypeKind::Scalarset { any_size: true, .. }) && !is_process(at))
     }
 
     pub fn thorough(&self, quick: Box<Unproved>, budget: &Budget) -> Attempted {
@@ -149,7 +168,9 @@ impl Attempt<'_> {
         }
         let mut best = quick;
         let any_size = self.lower(Data::AnySize, budget)?;
-        let fixed = (any_size.sorts.len() > 1 && !self.needs_any_size()).then(|| self.lower(Data::Fixed, budget).ok()).flatten();
+        let fixed = (any_size.sorts.len() > 1 && !self.needs_any_size())
+            .then(|| self.lower(Data::Fixed, budget).ok())
+            .flatten();
         // The clause engine finds universal lemmas where there are any, so after a definite
         // failure the view engine has a chance only with data of a fixed size, which comes first.
         let mut attempts: Vec<Box<dyn Fn() -> Attempted>> = Vec::new();
@@ -210,17 +231,26 @@ impl Attempt<'_> {
                 let hints = vacuity::hints(self.model, system, &mut search, HINT_WORK)?;
                 Ok(self.conclude(proved, search, hints, Vec::new(), "clauses", budget))
             }
-            Answer::Open => Err(Box::new(Unproved { out_of_work: true, ..*open(format!("no lemmas were found within {work} proof obligations")) })),
+            Answer::Open => Err(Box::new(Unproved {
+                out_of_work: true,
+                ..*open(format!("no lemmas were found within {work} proof obligations"))
+            })),
             Answer::Reached(goal, defeat) => {
                 let reason = match &defeat {
                     Some(_) => format!("no universal lemmas were found that prove {}", self.subject(goals[goal])),
-                    None => format!("a random run may break {}, but the search for bugs gave no trace", self.subject(goals[goal])),
+                    None => format!(
+                        "a random run may break {}, but the search for bugs gave no trace",
+                        self.subject(goals[goal])
+                    ),
                 };
                 let mut unproved = self.blocked(system, goals[goal], reason);
                 unproved.is_final = defeat.is_none() && system.sorts.len() == 1;
                 unproved.obstacle = defeat.map(|defeat| Obstacle {
                     rule: defeat.rule,
-                    from: vec![format!("a state that no lemma can exclude, against: {}", show(self.model, system, &defeat.from))],
+                    from: vec![format!(
+                        "a state that no lemma can exclude, against: {}",
+                        show(self.model, system, &defeat.from)
+                    )],
                     breaks: show(self.model, system, &defeat.into),
                 });
                 Err(unproved)
@@ -240,15 +270,22 @@ impl Attempt<'_> {
     fn blocked(&self, system: &System, goal: &Goal, reason: String) -> Box<Unproved> {
         let mut unproved = open(reason);
         match &goal.claim {
-            Claim::Fragment(cause) => unproved.reason = Diagnostic { message: format!("outside the provable fragment: {}", cause.message), ..cause.clone() },
-            Claim::Property(id) => (unproved.property, unproved.reason.span) = (Some(*id), (!id.is_built_in()).then(|| self.model[*id].span)),
+            Claim::Fragment(cause) => {
+                unproved.reason =
+                    Diagnostic { message: format!("outside the provable fragment: {}", cause.message), ..cause.clone() }
+            }
+            Claim::Property(id) => {
+                (unproved.property, unproved.reason.span) =
+                    (Some(*id), (!id.is_built_in()).then(|| self.model[*id].span))
+            }
             _ => {}
         }
         if let Some(approximation) = system.approximations.first() {
             unproved.reason.message += &format!("; the proof over-approximates {}", approximation.message);
             unproved.reason.span = approximation.span;
         }
-        let advice = "If safety rests on \"some process has it\", keep that process in a variable, so that a lemma can name it.";
+        let advice =
+            "If safety rests on \"some process has it\", keep that process in a variable, so that a lemma can name it.";
         unproved.advice.push(advice.into());
         unproved
     }
@@ -257,12 +294,17 @@ impl Attempt<'_> {
         let pick = |kind: &str, asked: &[String], names: Vec<(usize, String)>| {
             let mut picked = Vec::new();
             for name in asked {
-                let is_part = |full: &str| full.strip_prefix(name.as_str()).is_some_and(|rest| rest.is_empty() || (kind == "variable" && rest.starts_with('.')));
+                let is_part = |full: &str| {
+                    full.strip_prefix(name.as_str())
+                        .is_some_and(|rest| rest.is_empty() || (kind == "variable" && rest.starts_with('.')))
+                };
                 let before = picked.len();
                 picked.extend(names.iter().filter(|(_, full)| is_part(full)).map(|(at, _)| *at));
                 if picked.len() == before {
                     let near = nearest(name, names.iter().map(|(_, name)| &**name)).unwrap_or_default();
-                    return Err(Diagnostic::general(format!("the proof has no {kind} `{name}`; the nearest is `{near}`")));
+                    return Err(Diagnostic::general(format!(
+                        "the proof has no {kind} `{name}`; the nearest is `{near}`"
+                    )));
                 }
             }
             Ok((!asked.is_empty()).then_some(picked))
@@ -272,7 +314,8 @@ impl Attempt<'_> {
         let variables = pick("variable", &self.options.strengthen_variables, variables)?;
         Ok(views::Options {
             m: self.options.m,
-            strengthen_variables: variables.map(|picked| picked.into_iter().map(crate::symmetric::VariableId::new).collect()),
+            strengthen_variables: variables
+                .map(|picked| picked.into_iter().map(crate::symmetric::VariableId::new).collect()),
             strengthen_rules: pick("rule", &self.options.strengthen_rules, rules)?,
         })
     }
@@ -283,36 +326,50 @@ impl Attempt<'_> {
         if system.sorts.len() > 1 {
             return Err(open(format!("views cannot follow `{}`, which grows with N", system.sorts[1].name)));
         }
-        let mut found = views::prove(&system, &self.view_options(&system)?, budget).map_err(|failure| match &failure.last {
-            Some(last) if failure.stop.is_none() => {
-                let goal = &system.goals[last.hit.expect("a search that fails meets a goal")];
-                let unproved = self.blocked(&system, goal, format!("{}: {}", failure.reason, self.subject(goal)));
-                Box::new(Unproved { statistics: last.statistics.figures(), ..*unproved })
-            }
-            _ => Stop::Limit(failure.reason).into(),
-        })?;
+        let mut found =
+            views::prove(&system, &self.view_options(&system)?, budget).map_err(|failure| match &failure.last {
+                Some(last) if failure.stop.is_none() => {
+                    let goal = &system.goals[last.hit.expect("a search that fails meets a goal")];
+                    let unproved = self.blocked(&system, goal, format!("{}: {}", failure.reason, self.subject(goal)));
+                    Box::new(Unproved { statistics: last.statistics.figures(), ..*unproved })
+                }
+                _ => Stop::Limit(failure.reason).into(),
+            })?;
         let (figures, strongest) = (found.statistics.figures(), self.options.keep_views.then(|| found.lemmas()));
-        let rounds = found.statistics.rounds.iter().map(|round| Round { size: round.views, work: round.iterations }).collect();
+        let rounds =
+            found.statistics.rounds.iter().map(|round| Round { size: round.views, work: round.iterations }).collect();
         let goals: Vec<_> = system.goals.iter().collect();
         let mut search = Search::new(&system, None, Some(&mut found), budget);
         self.require_initial_state(&system, &search, budget)?;
         let lemmas = match strongest {
             Some(views) => Some(views),
-            None => if let Answer::Excluded(lemmas) = search.exclude(&goals, THOROUGH_WORK, true)? { Some(lemmas) } else { None },
+            None => {
+                if let Answer::Excluded(lemmas) = search.exclude(&goals, THOROUGH_WORK, true)? {
+                    Some(lemmas)
+                } else {
+                    None
+                }
+            }
         };
         let mut proof = match lemmas {
             Some(lemmas) if self.needs_any_size() => {
                 let any_size = self.lower(Data::AnySize, budget)?;
                 self.clauses(&any_size, &carried_over(&system, &any_size, &lemmas), THOROUGH_WORK, budget)?
             }
-            None if self.needs_any_size() => return Err(open("views prove this model only for data of a fixed size".into())),
+            None if self.needs_any_size() => {
+                return Err(open("views prove this model only for data of a fixed size".into()));
+            }
             Some(lemmas) => {
-                let (proved, hints) = (check::lemmas(&system, lemmas, budget)?, vacuity::hints(self.model, &system, &mut search, HINT_WORK)?);
+                let (proved, hints) = (
+                    check::lemmas(&system, lemmas, budget)?,
+                    vacuity::hints(self.model, &system, &mut search, HINT_WORK)?,
+                );
                 self.conclude(proved, search, hints, Vec::new(), "views", budget)
             }
             None => {
                 let (proved, search) = (check::lemmas(&system, found.lemmas(), budget)?, self.search(&system, budget)?);
-                let note = "No readable lemmas were found among the consequences of the views, so the file holds the views.";
+                let note =
+                    "No readable lemmas were found among the consequences of the views, so the file holds the views.";
                 self.conclude(proved, search, Vec::new(), vec![note.into()], "views", budget)
             }
         };
@@ -321,7 +378,15 @@ impl Attempt<'_> {
         Ok(proof)
     }
 
-    fn conclude(&self, proved: Proved, mut search: Search<'_, '_>, warnings: Vec<Diagnostic>, notes: Vec<String>, engine: &str, budget: &Budget) -> Box<Proof> {
+    fn conclude(
+        &self,
+        proved: Proved,
+        mut search: Search<'_, '_>,
+        warnings: Vec<Diagnostic>,
+        notes: Vec<String>,
+        engine: &str,
+        budget: &Budget,
+    ) -> Box<Proof> {
         let rounds = search.rounds.iter().map(|&(lemmas, work)| Round { size: lemmas as f64, work }).collect();
         let m = proved.lemmas().iter().map(|lemma| lemma.processes).max().unwrap_or(0);
         let statistics = vec![("engine", engine.into()), ("m", m.into()), ("obligations", search.work().into())];
@@ -341,7 +406,14 @@ fn carried_over(from: &System, to: &System, lemmas: &[Lemma]) -> Vec<Lemma> {
         let fact = match &literal.fact {
             Fact::Among(at, atoms) => {
                 let at = place(at)?;
-                let twin = |atom: &crate::symmetric::AtomId| to[at.variable].domain.atoms.iter().copied().find(|other| to.atoms[other.index()] == from.atoms[atom.index()]);
+                let twin = |atom: &crate::symmetric::AtomId| {
+                    to[at.variable]
+                        .domain
+                        .atoms
+                        .iter()
+                        .copied()
+                        .find(|other| to.atoms[other.index()] == from.atoms[atom.index()])
+                };
                 Fact::Among(at.clone(), atoms.iter().map(twin).collect::<Option<_>>()?)
             }
             Fact::PointsTo(at, process) => Fact::PointsTo(place(at)?, *process),
@@ -351,7 +423,10 @@ fn carried_over(from: &System, to: &System, lemmas: &[Lemma]) -> Vec<Lemma> {
         Some(Literal { fact, holds: literal.holds })
     };
     let lemma = |lemma: &Lemma| match &lemma.body {
-        Body::Never(literals) => Some(Lemma { processes: lemma.processes, body: Body::Never(literals.iter().map(literal).collect::<Option<_>>()?) }),
+        Body::Never(literals) => Some(Lemma {
+            processes: lemma.processes,
+            body: Body::Never(literals.iter().map(literal).collect::<Option<_>>()?),
+        }),
         Body::Views { .. } => None,
     };
     lemmas.iter().filter_map(lemma).collect()

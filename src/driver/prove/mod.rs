@@ -56,7 +56,8 @@ pub struct Options {
 impl Options {
     /// The engine, where an option that only the view engine has picks that one.
     fn engine(&self) -> Engine {
-        let asks_for_views = self.keep_views || !self.strengthen_variables.is_empty() || !self.strengthen_rules.is_empty();
+        let asks_for_views =
+            self.keep_views || !self.strengthen_variables.is_empty() || !self.strengthen_rules.is_empty();
         if self.engine == Engine::Auto && asks_for_views { Engine::Views } else { self.engine }
     }
 }
@@ -82,7 +83,8 @@ fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outco
     }
     let size = infer_size(model)?.map(|(_, constant)| constant);
     let by_default = |time| limits.child(limits.time_left().is_none().then_some(time));
-    let unknown = |id: &PropertyId| Finding { name: model[*id].name.clone(), verdict: Verdict::Unknown, violation: None };
+    let unknown =
+        |id: &PropertyId| Finding { name: model[*id].name.clone(), verdict: Verdict::Unknown, violation: None };
     let mut outcome = Outcome { properties: asked.iter().map(unknown).collect(), ..Outcome::new(Verdict::Proved) };
     let (mut standing, mut budget) = (asked.clone(), by_default(DEFAULT_TIME));
     // A property that fails or stays open is set aside, so that the others get their verdict.
@@ -99,7 +101,8 @@ fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outco
                 let id = violation.replayed.trace().property;
                 standing.retain(|&other| other != id);
                 let finding = &mut outcome.properties[finding(id)];
-                (finding.verdict, finding.violation, outcome.verdict) = (Verdict::Violated, Some(violation), Verdict::Violated);
+                (finding.verdict, finding.violation, outcome.verdict) =
+                    (Verdict::Violated, Some(violation), Verdict::Violated);
             }
             Decision::Open(unproved, search) => {
                 let blocked = unproved.property;
@@ -119,7 +122,11 @@ fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outco
     if outcome.proof.is_none() {
         outcome.scope = search_scope(model, size, &asked, &outcome);
     }
-    if !model.properties.iter().any(|property| matches!(property.kind, PropertyKind::Invariant(_) | PropertyKind::Assertion)) {
+    if !model
+        .properties
+        .iter()
+        .any(|property| matches!(property.kind, PropertyKind::Invariant(_) | PropertyKind::Assertion))
+    {
         outcome.vacuity.push("The model has no invariant or assertion, so only run-time errors were checked.".into());
     }
     if options.strict && outcome.verdict == Verdict::Proved && !outcome.vacuity.is_empty() {
@@ -128,13 +135,20 @@ fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outco
     Ok(outcome)
 }
 
-fn decide(model: &Arc<Model>, size: Option<ConstantId>, properties: &[PropertyId], options: &Options, budget: &Budget) -> Result<Decision, Diagnostic> {
+fn decide(
+    model: &Arc<Model>,
+    size: Option<ConstantId>,
+    properties: &[PropertyId],
+    options: &Options,
+    budget: &Budget,
+) -> Result<Decision, Diagnostic> {
     let attempt = Attempt { model, properties, options };
     let quick = match attempt.quick(budget) {
         Ok(proof) => return Ok(Decision::Proved(proof)),
         Err(unproved) => unproved,
     };
-    let (proving, searching) = (budget.child(None), budget.narrowed(None, budget.memory().is_none().then_some(DEFAULT_SEARCH_MEMORY)));
+    let (proving, searching) =
+        (budget.child(None), budget.narrowed(None, budget.memory().is_none().then_some(DEFAULT_SEARCH_MEMORY)));
     let search = |budget: &Budget| {
         let search = search_for_bugs(model, size, properties, budget);
         search.violation.iter().for_each(|_| proving.stop(Stop::Cancelled));
@@ -174,14 +188,21 @@ fn decide(model: &Arc<Model>, size: Option<ConstantId>, properties: &[PropertyId
         (_, bugs::Search { violation: Some(violation), .. }) => Ok(Decision::Violated(violation)),
         (Ok(proof), _) => Ok(Decision::Proved(proof)),
         (Err(unproved), _) if unproved.reason.severity == Severity::Error => Err(unproved.reason),
-        (_, search) if search.searched.is_empty() && search.stopped.is_none() && !search.no_initial_state.is_empty() => {
+        (_, search)
+            if search.searched.is_empty() && search.stopped.is_none() && !search.no_initial_state.is_empty() =>
+        {
             Err(attempt::no_initial_state(model))
         }
         (Err(unproved), search) => Ok(Decision::Open(unproved, search)),
     }
 }
 
-fn search_for_bugs(model: &Arc<Model>, size: Option<ConstantId>, properties: &[PropertyId], budget: &Budget) -> bugs::Search {
+fn search_for_bugs(
+    model: &Arc<Model>,
+    size: Option<ConstantId>,
+    properties: &[PropertyId],
+    budget: &Budget,
+) -> bugs::Search {
     let mut search = bugs::search(model, size, properties, 1..=SIZES.0, budget);
     if size.is_some() && search.violation.is_none() && search.stopped.is_none() {
         let more = bugs::search(model, size, properties, SIZES.0 + 1..=SIZES.1, &budget.child(Some(LARGE_SIZES_TIME)));
@@ -203,7 +224,8 @@ fn describe_proof(model: &Model, proof: Proof, outcome: &mut Outcome) {
 
 fn describe_failure(model: &Model, unproved: Unproved, search: bugs::Search, limits: &Budget, outcome: &mut Outcome) {
     outcome.verdict = Verdict::Unknown;
-    outcome.reason = Some(limits.check().err().filter(|stop| *stop == Stop::Interrupted).map_or(unproved.reason, unfinished));
+    outcome.reason =
+        Some(limits.check().err().filter(|stop| *stop == Stop::Interrupted).map_or(unproved.reason, unfinished));
     outcome.obstacle = unproved.obstacle;
     outcome.advice = unproved.advice;
     outcome.notes.extend(unproved.notes);
@@ -211,7 +233,11 @@ fn describe_failure(model: &Model, unproved: Unproved, search: bugs::Search, lim
     outcome.searched = search.searched;
     if let Some(stopped) = search.stopped {
         outcome.notes.push(format!("The search for bugs ended early: {stopped}."));
-        let default = if limits.time_left().is_none() { format!(", which is {} s by default", DEFAULT_TIME.as_secs()) } else { String::new() };
+        let default = if limits.time_left().is_none() {
+            format!(", which is {} s by default", DEFAULT_TIME.as_secs())
+        } else {
+            String::new()
+        };
         outcome.advice.push(format!("Search for longer with a larger --timeout{default}."));
     }
     if model.language != crate::model::Language::Cubicle {
@@ -223,8 +249,13 @@ fn describe_failure(model: &Model, unproved: Unproved, search: bugs::Search, lim
 fn search_scope(model: &Model, size: Option<ConstantId>, asked: &[PropertyId], outcome: &Outcome) -> Vec<String> {
     let mut scope = vec![match (size, outcome.verdict) {
         (None, _) => "Only the instance that the model declares was searched.".into(),
-        (Some(size), Verdict::Violated) => format!("Sizes were searched from {} = 1 upwards; other types kept their declared size.", model[size].name),
-        (Some(size), _) => format!("Nothing is known of {} beyond the sizes searched, where other types kept their declared size.", model[size].name),
+        (Some(size), Verdict::Violated) => {
+            format!("Sizes were searched from {} = 1 upwards; other types kept their declared size.", model[size].name)
+        }
+        (Some(size), _) => format!(
+            "Nothing is known of {} beyond the sizes searched, where other types kept their declared size.",
+            model[size].name
+        ),
     }];
     let unchecked: Vec<_> = model.property_ids().filter(|id| !asked.contains(id)).map(|id| &*model[id].name).collect();
     scope.push(format!("Not checked: {}.", unchecked.join(", ")));

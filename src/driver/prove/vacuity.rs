@@ -30,7 +30,12 @@ fn claims(system: &System) -> Vec<(&Claim, Vec<&Goal>)> {
 }
 
 /// Tries to prove the user's own lemmas, so that the search may use them. Warns of each that fails.
-pub(super) fn hints<'s>(model: &Model, system: &'s System, search: &mut Search<'s, '_>, work: u64) -> Result<Vec<Diagnostic>, Stop> {
+pub(super) fn hints<'s>(
+    model: &Model,
+    system: &'s System,
+    search: &mut Search<'s, '_>,
+    work: u64,
+) -> Result<Vec<Diagnostic>, Stop> {
     let mut warnings = Vec::new();
     for (claim, goals) in claims(system) {
         let Claim::Hint(at) = claim else { continue };
@@ -69,16 +74,28 @@ pub(super) fn audit(model: &Model, proof: &Proved, search: &mut Search, strict: 
     lemmas.retain(|lemma| !proof.lemmas().contains(lemma));
     lemmas.sort();
     lemmas.dedup();
-    let stronger = if lemmas.is_empty() { Ok(proof.clone()) } else { check::lemmas(proof.system(), [proof.lemmas(), &lemmas].concat(), budget) };
+    let stronger = if lemmas.is_empty() {
+        Ok(proof.clone())
+    } else {
+        check::lemmas(proof.system(), [proof.lemmas(), &lemmas].concat(), budget)
+    };
     let all: Vec<_> = dead.iter().flat_map(|(_, _, goals)| goals.iter().copied()).collect();
-    let confirmed = all.is_empty() || stronger.is_ok_and(|stronger| check::excludes(&stronger, &all, budget) == Ok(true));
-    let mut audit = Audit { coverage: model.rules.iter().map(|rule| rule.name.clone()).zip(fired).collect(), ..Audit::default() };
+    let confirmed =
+        all.is_empty() || stronger.is_ok_and(|stronger| check::excludes(&stronger, &all, budget) == Ok(true));
+    let mut audit =
+        Audit { coverage: model.rules.iter().map(|rule| rule.name.clone()).zip(fired).collect(), ..Audit::default() };
     for (name, (subject, predicate), _) in dead {
-        if confirmed { audit.vacuity.push(format!("{subject} `{name}` {predicate}.")) } else { unsettled.push(format!("`{name}`")) }
+        if confirmed {
+            audit.vacuity.push(format!("{subject} `{name}` {predicate}."))
+        } else {
+            unsettled.push(format!("`{name}`"))
+        }
     }
     if !unsettled.is_empty() {
         let more = if strict { "" } else { " (--strict tries harder)" };
-        audit.unsettled.push(format!("Whether these ever fire or apply was not settled{more}: {}.", unsettled.join(", ")));
+        audit
+            .unsettled
+            .push(format!("Whether these ever fire or apply was not settled{more}: {}.", unsettled.join(", ")));
     }
     audit
 }

@@ -95,8 +95,18 @@ impl std::ops::Index<CellId> for Cells<'_> {
 
 impl<'s> Cells<'s> {
     pub fn new(system: &'s System) -> Self {
-        let places = system.variables.iter().map(|variable| vec![None; usize::from(MAX_SLOTS).pow(variable.indices.len() as u32)]);
-        Cells { system, cells: Vec::new(), full: Vec::new(), support: Vec::new(), places: places.collect(), relations: FxHashMap::default() }
+        let places = system
+            .variables
+            .iter()
+            .map(|variable| vec![None; usize::from(MAX_SLOTS).pow(variable.indices.len() as u32)]);
+        Cells {
+            system,
+            cells: Vec::new(),
+            full: Vec::new(),
+            support: Vec::new(),
+            places: places.collect(),
+            relations: FxHashMap::default(),
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -118,7 +128,11 @@ impl<'s> Cells<'s> {
         let domain = &self.system[variable].domain;
         let members = domain.sort.map_or(0, |sort| if sort == SortId::PROCESS { OTHER | SLOTS } else { OTHER });
         let cell = Cell::Place(variable, [0, 1].map(|at| indices.get(at).copied().unwrap_or(0)));
-        let id = self.add(cell, ((1 << domain.atoms.len()) - 1) | members, indices.iter().fold(0, |all, index| all | 1 << index));
+        let id = self.add(
+            cell,
+            ((1 << domain.atoms.len()) - 1) | members,
+            indices.iter().fold(0, |all, index| all | 1 << index),
+        );
         self.places[variable.index()][at] = Some(id);
         id
     }
@@ -218,9 +232,11 @@ impl<'s> Cells<'s> {
                 Cell::Before(a, b) => say(if mask == YES { Fact::Before(a, b) } else { Fact::Before(b, a) }, true),
                 Cell::Place(..) => {
                     let (domain, full) = (self.domain(id), self.full[id.index()]);
-                    let holds = mask & OTHER == 0 && (domain.sort.is_some() || mask.count_ones() <= (full & !mask).count_ones());
+                    let holds = mask & OTHER == 0
+                        && (domain.sort.is_some() || mask.count_ones() <= (full & !mask).count_ones());
                     let listed = if holds { mask } else { full & !mask };
-                    let atoms: Vec<_> = bits(listed & ATOMS).map(|bit| domain.atoms[bit.trailing_zeros() as usize]).collect();
+                    let atoms: Vec<_> =
+                        bits(listed & ATOMS).map(|bit| domain.atoms[bit.trailing_zeros() as usize]).collect();
                     if !atoms.is_empty() {
                         say(Fact::Among(self.as_place(id), atoms), holds);
                     }

@@ -82,7 +82,15 @@ impl std::ops::Index<Formula> for Ground<'_> {
 impl<'s> Ground<'s> {
     pub fn new(cells: Cells<'s>) -> Self {
         let (tests, formulas, cases) = Default::default();
-        Ground { cells, nodes: vec![Node::Any(SmallVec::new()), Node::All(SmallVec::new())], tests, formulas, cases, bound: Vec::new(), slots: 0 }
+        Ground {
+            cells,
+            nodes: vec![Node::Any(SmallVec::new()), Node::All(SmallVec::new())],
+            tests,
+            formulas,
+            cases,
+            bound: Vec::new(),
+            slots: 0,
+        }
     }
 
     fn bind(&mut self, bound: BoundId, value: Value) -> Value {
@@ -131,17 +139,25 @@ impl<'s> Ground<'s> {
             Cell::Before(..) => None,
             Cell::Place(..) => {
                 let cases = self.next(step, id)?;
-                let parts: SmallVec<[Formula; 4]> = cases.iter().map(|&(when, value)| {
-                    let within = self.within(value, id, mask);
-                    self.all([when, within])
-                }).collect();
+                let parts: SmallVec<[Formula; 4]> = cases
+                    .iter()
+                    .map(|&(when, value)| {
+                        let within = self.within(value, id, mask);
+                        self.all([when, within])
+                    })
+                    .collect();
                 Some(self.any(parts))
             }
             Cell::Same(a, b) => match (self.next(step, a), self.next(step, b)) {
                 (None, None) => None,
                 (x, y) => {
                     let kept = |place| Cases::from([(Formula::TRUE, Value::Cell(place))]);
-                    Some(self.relate(&x.unwrap_or_else(|| kept(a)), &y.unwrap_or_else(|| kept(b)), mask == YES, Self::equal))
+                    Some(self.relate(
+                        &x.unwrap_or_else(|| kept(a)),
+                        &y.unwrap_or_else(|| kept(b)),
+                        mask == YES,
+                        Self::equal,
+                    ))
                 }
             },
         }
@@ -243,16 +259,23 @@ impl<'s> Ground<'s> {
             }
             Term::Forall(bound, body) if truth => {
                 let outer = self.bind(*bound, Value::Unknown);
-                let parts: SmallVec<[Formula; 8]> = (0..self.slots).map(|slot| {
-                    self.bind(*bound, Value::Slot(slot));
-                    self.formula(*body, true)
-                }).collect();
+                let parts: SmallVec<[Formula; 8]> = (0..self.slots)
+                    .map(|slot| {
+                        self.bind(*bound, Value::Slot(slot));
+                        self.formula(*body, true)
+                    })
+                    .collect();
                 self.bind(*bound, outer);
                 self.all(parts)
             }
             Term::Equal(a, b) | Term::Before(a, b) => {
                 let (a, b) = (self.cases(*a), self.cases(*b));
-                self.relate(&a, &b, truth, if matches!(system[term], Term::Equal(..)) { Self::equal } else { Self::before })
+                self.relate(
+                    &a,
+                    &b,
+                    truth,
+                    if matches!(system[term], Term::Equal(..)) { Self::equal } else { Self::before },
+                )
             }
             _ => Formula::TRUE,
         };
@@ -260,7 +283,13 @@ impl<'s> Ground<'s> {
         result
     }
 
-    fn relate(&mut self, a: &Cases, b: &Cases, truth: bool, relation: fn(&mut Self, Value, Value, bool) -> Formula) -> Formula {
+    fn relate(
+        &mut self,
+        a: &Cases,
+        b: &Cases,
+        truth: bool,
+        relation: fn(&mut Self, Value, Value, bool) -> Formula,
+    ) -> Formula {
         let mut parts = SmallVec::<[Formula; 4]>::new();
         for &(when_a, a) in a.iter() {
             for &(when_b, b) in b.iter() {
@@ -275,7 +304,9 @@ impl<'s> Ground<'s> {
         let (cell, mask) = match (a, b) {
             (Value::Unknown, _) | (_, Value::Unknown) => return Formula::TRUE,
             (Value::Cell(a), Value::Cell(b)) if a != b => return self.same(a, b, truth),
-            (Value::Cell(cell), Value::Atom(atom)) | (Value::Atom(atom), Value::Cell(cell)) => (cell, self.cells.atom_bit(cell, atom)),
+            (Value::Cell(cell), Value::Atom(atom)) | (Value::Atom(atom), Value::Cell(cell)) => {
+                (cell, self.cells.atom_bit(cell, atom))
+            }
             (Value::Cell(cell), Value::Slot(slot)) | (Value::Slot(slot), Value::Cell(cell)) => (cell, slot_bit(slot)),
             _ => return Formula(u32::from((a == b) == truth)),
         };
@@ -318,7 +349,9 @@ impl<'s> Ground<'s> {
                 continue;
             };
             let outside = (0..self.slots).fold(Mask::MAX, |mask, slot| mask & !slot_bit(slot));
-            for (mask, value) in (0..self.slots).map(|slot| (slot_bit(slot), Value::Slot(slot))).chain([(outside, Value::Unknown)]) {
+            for (mask, value) in
+                (0..self.slots).map(|slot| (slot_bit(slot), Value::Slot(slot))).chain([(outside, Value::Unknown)])
+            {
                 let points = self.test((pointer, mask));
                 split.push((self.all([when, points]), value));
             }
@@ -342,13 +375,21 @@ impl<'s> Ground<'s> {
                     let index = self.cases(index);
                     let targets = self.targets(&index);
                     let pairs = places.iter().flat_map(|place| targets.iter().map(move |target| (place, target)));
-                    places = pairs.map(|((so_far, slots), &(when, target))| {
-                        let slot = if let Value::Slot(slot) = target { Some(slot) } else { None };
-                        (self.all([*so_far, when]), slots.clone().zip(slot).map(|(slots, slot)| slots.into_iter().chain([slot]).collect()))
-                    }).collect();
+                    places = pairs
+                        .map(|((so_far, slots), &(when, target))| {
+                            let slot = if let Value::Slot(slot) = target { Some(slot) } else { None };
+                            (
+                                self.all([*so_far, when]),
+                                slots.clone().zip(slot).map(|(slots, slot)| slots.into_iter().chain([slot]).collect()),
+                            )
+                        })
+                        .collect();
                 }
                 for (when, slots) in places {
-                    cases.push((when, slots.map_or(Value::Unknown, |slots| Value::Cell(self.cells.place(*variable, &slots)))));
+                    cases.push((
+                        when,
+                        slots.map_or(Value::Unknown, |slots| Value::Cell(self.cells.place(*variable, &slots))),
+                    ));
                 }
             }
             Term::If(condition, a, b) => {
@@ -366,7 +407,10 @@ impl<'s> Ground<'s> {
                     }
                 }
             }
-            _ => cases.extend([(true, AtomId::TRUE), (false, AtomId::FALSE)].map(|(truth, atom)| (self.formula(term, truth), Value::Atom(atom)))),
+            _ => cases.extend(
+                [(true, AtomId::TRUE), (false, AtomId::FALSE)]
+                    .map(|(truth, atom)| (self.formula(term, truth), Value::Atom(atom))),
+            ),
         }
         cases.retain(|(when, _)| *when != Formula::FALSE);
         if let [(when, _)] = &mut cases[..] {

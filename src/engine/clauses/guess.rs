@@ -32,7 +32,8 @@ impl Columns {
         if more == 0 || self.work > EXACT_WORK {
             return false;
         }
-        let failing = (0..self.passing.len()).filter(|&test| !tried[test] && self.passing[test][row / 64] >> (row % 64) & 1 == 0);
+        let failing =
+            (0..self.passing.len()).filter(|&test| !tried[test] && self.passing[test][row / 64] >> (row % 64) & 1 == 0);
         let failing: smallvec::SmallVec<[usize; 16]> = failing.collect();
         for &test in &failing {
             chosen.push(test);
@@ -71,18 +72,24 @@ impl Columns {
 /// A cube over at most `most` processes that contains `cube` and no sample, with the fewest tests
 /// and processes together.
 pub fn shrink(cube: &Cube, most: u8, samples: &mut Samples, cells: &mut Cells) -> Option<Cube> {
-    let mut subsets: Vec<u16> = (0..1 << cube.slots).filter(|subset: &u16| subset.count_ones() <= most.into()).collect();
+    let mut subsets: Vec<u16> =
+        (0..1 << cube.slots).filter(|subset: &u16| subset.count_ones() <= most.into()).collect();
     subsets.sort_by_key(|subset| subset.count_ones());
     let mut best: Option<Cube> = None;
     for subset in subsets {
         let slots = subset.count_ones() as u8;
-        let limit = best.as_ref().map_or(usize::MAX, |best| (best.tests.len() + usize::from(best.slots)).saturating_sub(slots.into()));
+        let limit = best
+            .as_ref()
+            .map_or(usize::MAX, |best| (best.tests.len() + usize::from(best.slots)).saturating_sub(slots.into()));
         // A cube over more processes than this is worth its cost only when there is no other.
         if limit <= usize::from(slots) || (slots > 2 && best.is_some()) {
             break;
         }
         let mut renaming = [DROPPED; MAX_SLOTS as usize];
-        (0..cube.slots).filter(|slot| subset >> slot & 1 == 1).zip(0..).for_each(|(old, new)| renaming[usize::from(old)] = new);
+        (0..cube.slots)
+            .filter(|slot| subset >> slot & 1 == 1)
+            .zip(0..)
+            .for_each(|(old, new)| renaming[usize::from(old)] = new);
         let part = cells.rename_cube(cube, slots, &renaming);
         let passing = part.tests.iter().map(|&test| samples.passing(slots, test, cells)).collect();
         if let Some(chosen) = (Columns { rows: samples.rows(slots), passing, work: 0 }).smallest(limit) {
@@ -98,7 +105,7 @@ fn count(rows: &[u64]) -> u64 {
 
 /// Lets each test allow every further value that keeps the samples out. A value so rare that
 /// chance alone would keep it out is left alone, as it makes for wrong guesses.
-pub fn widen(cube: &mut Cube, samples: &mut Samples, cells: &Cells) {
+pub fn widen(cube: &mut Cube, caution: u64, samples: &mut Samples, cells: &Cells) {
     for at in 0..cube.tests.len() {
         let (cell, mask) = cube.tests[at];
         let full = cells.full[cell.index()];
@@ -110,12 +117,19 @@ pub fn widen(cube: &mut Cube, samples: &mut Samples, cells: &Cells) {
             rows.iter_mut().zip(samples.passing(cube.slots, test, cells)).for_each(|(word, passing)| *word &= passing);
         }
         let (all, others) = (count(&samples.rows(cube.slots)), count(&rows));
-        let is_apart = |column: &[u64]| column.iter().zip(&rows).all(|(a, b)| a & b == 0) && count(column) * others * 4 >= super::knob("RARE", 4) as u64 * all;
+        let is_apart = |column: &[u64]| {
+            column.iter().zip(&rows).all(|(a, b)| a & b == 0) && count(column) * others >= caution * all
+        };
         let columns = samples.columns(cube.slots, cell, cells).iter();
-        let seen = if super::knob("UNSEEN", 0) == 1 { columns.filter(|(_, column)| !is_apart(column)).fold(0, |seen, column| seen | column.0) & !mask } else { full & !columns.filter(|(_, column)| is_apart(column)).fold(mask, |apart, column| apart | column.0) };
+        let seen = if caution == 0 {
+            columns.filter(|(_, column)| !is_apart(column)).fold(0, |seen, column| seen | column.0)
+        } else {
+            full & !columns.filter(|(_, column)| is_apart(column)).fold(mask, |apart, column| apart | column.0)
+        };
         let absent = (0..cube.slots).fold(full & SLOTS, |absent, slot| absent & !super::cells::slot_bit(slot));
         let widest = if seen & OTHER == 0 { full & !seen | absent } else { full & !seen & !(SLOTS & !mask) };
         let atoms_only = bits(widest & ATOMS).fold(mask, |mask, bit| mask | bit);
-        cube.tests[at].1 = [widest, atoms_only].into_iter().find(|&wider| is_expressible(wider) && wider != full).unwrap_or(mask);
+        cube.tests[at].1 =
+            [widest, atoms_only].into_iter().find(|&wider| is_expressible(wider) && wider != full).unwrap_or(mask);
     }
 }

@@ -1,12 +1,12 @@
 //! Turns a counterexample into a new lemma, or into a sample that refutes an old one.
 
+use super::Search;
 use super::cells::{ATOMS, Cell, CellId, Cube, DROPPED, MAX_SLOTS, OTHER, Renaming, SLOTS, Test, YES, slot_bit};
 use super::ground::Value;
 use super::guess::{shrink, widen};
 use super::prover::{Counterexample, Question};
-use super::samples::Samples;
+use super::samples::{PATIENCE, Samples};
 use super::state::{Datum, MEMBER, State};
-use super::{Search, knob};
 use crate::budget::Stop;
 use crate::engine::oracle::{Seen, View};
 use crate::symmetric::{SortId, Step};
@@ -21,14 +21,19 @@ impl<'s> Search<'s, '_> {
         let cells = &mut self.prover.ground.cells;
         let mut tests: Vec<Test> = cube.tests.to_vec();
         while let Some((choice, place)) = tests.iter().find_map(|&(cell, mask)| match cells[cell] {
-            Cell::Same(a, b) if mask == YES && cells.is_input(cell) => Some(if cells.is_input(a) { (a, b) } else { (b, a) }),
+            Cell::Same(a, b) if mask == YES && cells.is_input(cell) => {
+                Some(if cells.is_input(a) { (a, b) } else { (b, a) })
+            }
             _ => None,
         }) {
             let renamed = |cell: CellId| if cell == choice { place } else { cell };
-            tests = tests.into_iter().filter_map(|(cell, mask)| match cells[cell] {
-                Cell::Same(a, b) => (renamed(a) != renamed(b)).then(|| (cells.same(renamed(a), renamed(b)), mask)),
-                _ => Some((cell, mask)),
-            }).collect();
+            tests = tests
+                .into_iter()
+                .filter_map(|(cell, mask)| match cells[cell] {
+                    Cell::Same(a, b) => (renamed(a) != renamed(b)).then(|| (cells.same(renamed(a), renamed(b)), mask)),
+                    _ => Some((cell, mask)),
+                })
+                .collect();
         }
         let compares_pointers = |cell| matches!(cells[cell], Cell::Same(a, _) if cells.domain(a).sort.is_some());
         tests.retain(|&(cell, _)| !cells.is_input(cell) && !(self.oracle.is_some() && compares_pointers(cell)));
@@ -47,7 +52,9 @@ impl<'s> Search<'s, '_> {
                 tests.push((cell, if value == OTHER { outside } else { value }));
             }
         }
-        for (a, b) in (0..slots).flat_map(|a| (a + 1..slots).map(move |b| (a, b))).filter(|_| self.prover.system.sorts[0].ordered) {
+        for (a, b) in
+            (0..slots).flat_map(|a| (a + 1..slots).map(move |b| (a, b))).filter(|_| self.prover.system.sorts[0].ordered)
+        {
             let (cell, _) = self.prover.ground.cells.before(a, b, true);
             tests.push((cell, self.prover.model_value(slots, cell).unwrap_or(YES)));
         }
@@ -57,7 +64,9 @@ impl<'s> Search<'s, '_> {
     /// A small cube that contains `cube`, and that holds no sample and no initial state.
     pub(super) fn guess(&mut self, cube: &Cube) -> Result<Option<Cube>, Stop> {
         loop {
-            let Some(mut guess) = shrink(cube, self.most, &mut self.samples, &mut self.prover.ground.cells) else { return Ok(None) };
+            let Some(mut guess) = shrink(cube, self.most, &mut self.samples, &mut self.prover.ground.cells) else {
+                return Ok(None);
+            };
             let known = self.samples.states.len();
             if guess.slots > self.sampled && self.oracle.is_none() {
                 self.sampled = guess.slots;
@@ -65,7 +74,7 @@ impl<'s> Search<'s, '_> {
                 self.retract_since(known);
                 continue;
             }
-            if knob("WIDEN", 1) == 1 { widen(&mut guess, &mut self.samples, self.prover.cells()); }
+            widen(&mut guess, self.caution, &mut self.samples, self.prover.cells());
             if self.taboo.contains(&guess) {
                 guess = cube.clone();
                 if self.taboo.contains(&guess) || guess.slots > self.most {
@@ -78,7 +87,7 @@ impl<'s> Search<'s, '_> {
                 None => self.initial_in(&guess)?,
             };
             let Some(state) = counter else { return Ok(Some(guess)) };
-            self.samples.walk(state, if self.oracle.is_some() { 1 } else { knob("WALK", 20) });
+            self.samples.walk(state, if self.oracle.is_some() { 0 } else { PATIENCE });
             if !self.samples.meets_since(known, &guess, self.prover.cells()) {
                 self.taboo.insert(guess);
             }
@@ -111,7 +120,9 @@ impl<'s> Search<'s, '_> {
     /// An initial state in a cube, if there may be one.
     pub(super) fn initial_in(&mut self, cube: &Cube) -> Result<Option<State>, Stop> {
         for start in &self.prover.system.starts {
-            if let Some(counter) = self.prover.refute(start, cube, Question::Initial, (0, true), &mut Default::default())? {
+            if let Some(counter) =
+                self.prover.refute(start, cube, Question::Initial, (0, true), &mut Default::default())?
+            {
                 let (blank, processes) = self.inputs_of(start, &counter);
                 self.samples.machine.is_enabled(start, &Self::arguments(&counter, &processes), &blank);
                 return Ok(Some(self.samples.machine.fire(start, &blank)));
@@ -146,7 +157,9 @@ impl<'s> Search<'s, '_> {
         for place in places {
             state.cells[address(place)] = match model.value(place).unwrap_or(OTHER) {
                 bit if bit & ATOMS != 0 => cells.domain(place).atoms[bit.trailing_zeros() as usize].0,
-                bit if bit & SLOTS != 0 => MEMBER + Datum::from(processes[(bit / slot_bit(0)).trailing_zeros() as usize]),
+                bit if bit & SLOTS != 0 => {
+                    MEMBER + Datum::from(processes[(bit / slot_bit(0)).trailing_zeros() as usize])
+                }
                 _ if cells.domain(place).sort == Some(SortId::PROCESS) => MEMBER + Datum::from(MAX_SLOTS) + place.0,
                 _ => MEMBER + place.0,
             };
@@ -157,14 +170,24 @@ impl<'s> Search<'s, '_> {
         });
         for (a, b) in equal {
             let (kept, replaced) = (state.cells[a], state.cells[b]);
-            state.cells.iter_mut().filter(|value| **value == replaced && replaced >= MEMBER).for_each(|value| *value = kept);
+            state
+                .cells
+                .iter_mut()
+                .filter(|value| **value == replaced && replaced >= MEMBER)
+                .for_each(|value| *value = kept);
         }
         (state, processes)
     }
 
     /// Fires a counterexample's step from a sample, into the cube that it breaks. A guard over all
     /// processes may hold only once the others are left out; no universal lemma can tell.
-    pub(super) fn follow(&mut self, step: &'s Step, counter: &Counterexample, (sample, processes): (usize, Renaming), into: &Cube) -> Option<State> {
+    pub(super) fn follow(
+        &mut self,
+        step: &'s Step,
+        counter: &Counterexample,
+        (sample, processes): (usize, Renaming),
+        into: &Cube,
+    ) -> Option<State> {
         let (machine, cells) = (&mut self.samples.machine, self.prover.cells());
         let (whole, inputs) = ((*self.samples.states[sample]).clone(), machine.inputs(step).to_vec());
         let mut kept = processes[..usize::from(counter.cube.slots)].to_vec();
@@ -177,7 +200,11 @@ impl<'s> Search<'s, '_> {
                 machine.choose(&inputs, &mut state);
                 if machine.is_enabled(step, &Self::arguments(counter, &processes), &state) {
                     let next = machine.fire(step, &state);
-                    if into.tests.iter().all(|&(cell, mask)| Samples::value(machine, &next, cells, cell, &viewed) & mask != 0) {
+                    if into
+                        .tests
+                        .iter()
+                        .all(|&(cell, mask)| Samples::value(machine, &next, cells, cell, &viewed) & mask != 0)
+                    {
                         return Some(next);
                     }
                 }

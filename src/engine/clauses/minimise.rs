@@ -10,7 +10,9 @@ impl Search<'_, '_> {
     pub(super) fn needed(&self, roots: &[Owner]) -> Vec<LemmaId> {
         let (mut needed, mut seen) = (Vec::new(), vec![false; self.prover.cubes.len()]);
         let mut at = 0;
-        while let Some(owner) = roots.get(at).copied().or_else(|| needed.get(at - roots.len()).map(|&id| Owner::Lemma(id))) {
+        while let Some(owner) =
+            roots.get(at).copied().or_else(|| needed.get(at - roots.len()).map(|&id| Owner::Lemma(id)))
+        {
             for &lemma in self.obligations_of(owner).iter().flat_map(|obligation| obligation.support.iter().flatten()) {
                 if !std::mem::replace(&mut seen[lemma.index()], true) {
                     needed.push(lemma);
@@ -52,19 +54,26 @@ impl Search<'_, '_> {
             for &owner in owners {
                 for at in 0..self.obligations_of(owner).len() {
                     let obligation = &self.obligations_of(owner)[at];
-                    if !self.is_active(owner) || !obligation.support.as_ref().is_some_and(|support| support.contains(&gone)) {
+                    if !self.is_active(owner)
+                        || !obligation.support.as_ref().is_some_and(|support| support.contains(&gone))
+                    {
                         continue;
                     }
                     let (step, (cube, question), mut support) = (obligation.step, self.target(owner), Support::new());
                     let complete = question == Question::Enabled;
                     if self.prover.refute(step, &cube, question, (0, complete), &mut support)?.is_none() {
                         replaced.push((owner, at, self.obligations_mut(owner)[at].support.replace(support)));
-                    } else if let Owner::Lemma(broken) = owner && !essential[broken.index()] {
+                    } else if let Owner::Lemma(broken) = owner
+                        && !essential[broken.index()]
+                    {
                         self.prover.active[broken.index()] = false;
                         fallen.push(broken);
                     } else {
                         fallen.iter().for_each(|lemma| self.prover.active[lemma.index()] = true);
-                        replaced.into_iter().rev().for_each(|(owner, at, old)| self.obligations_mut(owner)[at].support = old);
+                        replaced
+                            .into_iter()
+                            .rev()
+                            .for_each(|(owner, at, old)| self.obligations_mut(owner)[at].support = old);
                         return Ok(false);
                     }
                 }

@@ -12,6 +12,7 @@ mod ground;
 mod guess;
 mod learn;
 mod minimise;
+mod novelty;
 mod prover;
 mod samples;
 mod sat;
@@ -28,12 +29,20 @@ use prover::{Obligation, Prover, Question};
 use rustc_hash::FxHashSet;
 use samples::Samples;
 use state::Machine;
+use std::collections::VecDeque;
 use theory::{LemmaId, Support};
 
 /// The most processes in a lemma, unless a goal names more.
 const MOST_PROCESSES: u8 = 4;
+/// A cautious guess takes in a value only if chance would have put this many samples there.
+const CAUTIOUS: u64 = 50;
 
-pub fn knob(name: &str, default: usize) -> usize { std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default) }
+/// How cautiously guesses are widened, and for how many obligations, in each fresh start. Bold
+/// guesses give fewer lemmas, but on some models the wrong ones never end; starts keep the samples.
+fn phases() -> impl Iterator<Item = (u64, u64)> {
+    let later = (0..20).flat_map(|doubling| [(0, 50_000 << doubling), (CAUTIOUS, 10_000 << doubling)]);
+    [(0, 400), (CAUTIOUS, 1_500)].into_iter().chain(later)
+}
 
 /// A rule that leads from states which every invariant must admit to states it should exclude.
 #[derive(Clone, Debug)]
@@ -71,6 +80,9 @@ pub struct Search<'s, 'o> {
     taboo: FxHashSet<Cube>,
     /// The first sample that each refuted guess led to, and how.
     defeats: Vec<(usize, Defeat)>,
+    retractions: usize,
+    /// How many samples chance must predict for a value before its absence counts.
+    caution: u64,
     most: u8,
     /// The most processes that random runs have had.
     sampled: u8,
@@ -82,17 +94,36 @@ impl<'s, 'o> Search<'s, 'o> {
     /// With an oracle, every lemma follows from its views, so no guess is wrong.
     pub fn new(system: &'s System, most: Option<u8>, oracle: Option<&'o mut dyn Oracle>, budget: &'s Budget) -> Self {
         let named = system.goals.iter().map(|goal| goal.step.parameters.len() as u8).max().unwrap_or(0);
-        let most = oracle.as_ref().map(|oracle| oracle.processes()).or(most).unwrap_or(named.max(MOST_PROCESSES)).min(cells::MAX_SLOTS / 2);
+        let most = oracle
+            .as_ref()
+            .map(|oracle| oracle.processes())
+            .or(most)
+            .unwrap_or(named.max(MOST_PROCESSES))
+            .min(cells::MAX_SLOTS / 2);
         let (prover, samples) = (Prover::new(system, budget), Samples::new(Machine::new(system)));
         let (goals, lemmas, taboo, defeats, rounds) = Default::default();
-        let mut search = Search { prover, samples, oracle, goals, lemmas, taboo, defeats, most, sampled: named.clamp(3, MOST_PROCESSES).max(knob("SN", 0) as u8), rounds };
+        let mut search = Search {
+            prover,
+            samples,
+            oracle,
+            goals,
+            lemmas,
+            taboo,
+            defeats,
+            retractions: 0,
+            caution: 0,
+            most,
+            sampled: named.clamp(3, MOST_PROCESSES),
+            rounds,
+        };
+        search.samples.explore(search.sampled - 1, search.steps() / 3);
         search.samples.explore(search.sampled, search.steps());
         search
     }
 
     /// How long random runs are. Longer ones cost more than the wrong guesses that they save.
     fn steps(&self) -> usize {
-        (knob("STEPS", 30) * self.prover.system.rules.len()).min(4000)
+        (20 * self.prover.system.rules.len()).min(10_000)
     }
 
     /// How often random runs fired each of the system's rules.
@@ -130,39 +161,56 @@ impl<'s, 'o> Search<'s, 'o> {
         let (first, limit) = (self.goals.len(), self.prover.work.saturating_add(work));
         self.goals.extend(goals.iter().map(|goal| vec![Obligation { step: &goal.step, support: None }]));
         let roots: Vec<_> = (first..self.goals.len()).map(Owner::Goal).collect();
+        let (given, mut phases, mut phase_end) = (self.lemmas.len(), phases(), self.prover.work);
+        // A retraction can make most of the queue needless, so each starts a pass from the goals.
         loop {
-            let (mut queue, mut queued, mut at, before) = (roots.clone(), FxHashSet::default(), 0, self.prover.work);
-            let mut settled = true;
-            while let Some(&owner) = queue.get(at) {
+            if minimise
+                && self.oracle.is_none()
+                && self.prover.work >= phase_end
+                && let Some((caution, work)) = phases.next()
+            {
+                (self.caution, phase_end) = (caution, self.prover.work + work);
+                self.prover.active[given..].fill(false);
+            }
+            let mut queue = VecDeque::from(roots.clone());
+            let (mut queued, retractions, mut count) = (vec![false; self.lemmas.len()], self.retractions, 0);
+            while self.retractions == retractions
+                && let Some(owner) = queue.pop_front()
+            {
                 for position in 0..self.obligations_of(owner).len() {
-                    if self.is_active(owner) && !self.is_discharged(&self.obligations_of(owner)[position]) {
-                        settled = false;
-                        if let (Some(defeat), Owner::Goal(goal)) = (self.discharge(owner, position)?, owner) {
-                            return Ok(Answer::Reached(goal - first, defeat.map(Box::new)));
-                        }
+                    if self.is_active(owner)
+                        && !self.is_discharged(&self.obligations_of(owner)[position])
+                        && let (Some(defeat), Owner::Goal(goal)) = (self.discharge(owner, position)?, owner)
+                    {
+                        return Ok(Answer::Reached(goal - first, defeat.map(Box::new)));
                     }
                 }
-                let support = self.obligations_of(owner).iter().flat_map(|obligation| obligation.support.iter().flatten());
-                queue.extend(support.filter(|&&lemma| self.is_active(owner) && queued.insert(lemma)).map(|&lemma| Owner::Lemma(lemma)));
-                at += 1;
+                queued.resize(self.lemmas.len(), false);
+                for &lemma in
+                    self.obligations_of(owner).iter().flat_map(|obligation| obligation.support.iter().flatten())
+                {
+                    if self.is_active(owner) && !std::mem::replace(&mut queued[lemma.index()], true) {
+                        count += 1;
+                        queue.push_back(Owner::Lemma(lemma));
+                    }
+                }
                 self.prover.compact();
                 if self.prover.work > limit {
                     return Ok(Answer::Open);
                 }
             }
-            if settled {
+            self.rounds.push((count, self.prover.work));
+            self.prover.budget.progress(|| format!("clauses: {count} lemmas, {} obligations", self.prover.work));
+            if self.retractions == retractions {
                 break;
-            } else if self.prover.work > before {
-                self.rounds.push((queued.len(), self.prover.work));
-                self.prover.budget.progress(|| format!("clauses: {} lemmas, {} obligations", queued.len(), self.prover.work));
             }
         }
-        if knob("DEBUG", 0) == 1 { eprintln!("needed {} of {} work {} samples {} defeats {} taboo {}", self.needed(&roots).len(), self.prover.cubes.len(), self.prover.work, self.samples.states.len(), self.defeats.len(), self.taboo.len()); }
         if minimise {
             self.minimise(&roots)?;
         }
         let needed = self.needed(&roots).into_iter();
-        let mut lemmas: Vec<_> = needed.map(|lemma| self.prover.ground.cells.lemma(&self.prover.cubes[lemma.index()])).collect();
+        let mut lemmas: Vec<_> =
+            needed.map(|lemma| self.prover.ground.cells.lemma(&self.prover.cubes[lemma.index()])).collect();
         lemmas.sort();
         Ok(Answer::Excluded(lemmas))
     }
@@ -175,15 +223,9 @@ impl<'s, 'o> Search<'s, 'o> {
         while let Some(counter) = self.prover.refute(step, &target, question, (from, true), &mut support)? {
             from = counter.position;
             let cube = self.state_part(&counter.cube);
-            let whole = (self.oracle.is_some() || knob("WHOLE", 0) > 0).then(|| self.whole_state(&cube));
+            let whole = self.oracle.is_some().then(|| self.whole_state(&cube));
             let guess = match (self.guess(&cube)?, whole) {
-                (None, Some(whole)) if self.oracle.is_some() => self.guess(&whole)?,
-                (Some(guess), Some(whole)) if knob("WHOLE", 0) > 0 && guess.tests.len() > 2 => {
-                    let size = |c: &Cube| c.tests.len() + usize::from(c.slots);
-                    let other = self.guess(&whole)?;
-                    if self.samples.witness(&guess, self.prover.cells()).is_some() && self.is_active(owner) { continue; }
-                    Some(other.filter(|other| size(other) + knob("WHOLE", 0) <= size(&guess) + 1).unwrap_or(guess))
-                }
+                (None, Some(whole)) => self.guess(&whole)?,
                 (guess, _) => guess,
             };
             if !self.is_active(owner) {
@@ -194,17 +236,25 @@ impl<'s, 'o> Search<'s, 'o> {
             }
             let witness = self.samples.witness(&cube, self.prover.cells());
             let Owner::Lemma(lemma) = owner else {
-                let earlier = self.defeats.iter().rev().find(|(first, _)| witness.is_none_or(|(sample, _)| *first <= sample));
+                let earlier =
+                    self.defeats.iter().rev().find(|(first, _)| witness.is_none_or(|(sample, _)| *first <= sample));
                 return Ok(Some(earlier.map(|(_, defeat)| defeat.clone())));
             };
             let (known, cells) = (self.samples.states.len(), &mut self.prover.ground.cells);
-            self.defeats.push((known, Defeat { rule: step.name.clone(), from: cells.lemma(&cube), into: cells.lemma(&target) }));
-            if let Some(next) = witness.filter(|_| self.oracle.is_none()).and_then(|witness| self.follow(step, &counter, witness, &target)) {
-                self.samples.walk(next, knob("WALK", 20));
+            self.defeats.push((
+                known,
+                Defeat { rule: step.name.clone(), from: cells.lemma(&cube), into: cells.lemma(&target) },
+            ));
+            if let Some(next) = witness
+                .filter(|_| self.oracle.is_none())
+                .and_then(|witness| self.follow(step, &counter, witness, &target))
+            {
+                self.samples.walk(next, samples::PATIENCE);
                 self.retract_since(known);
             }
             if std::mem::replace(&mut self.prover.active[lemma.index()], false) {
                 self.taboo.insert(target);
+                self.retractions += 1;
             }
             return Ok(None);
         }
@@ -221,7 +271,9 @@ impl<'s, 'o> Search<'s, 'o> {
     fn retract_since(&mut self, first: usize) {
         let Prover { cubes, active, ground, .. } = &mut self.prover;
         for (cube, active) in cubes.iter().zip(active).filter(|_| self.oracle.is_none()) {
-            *active = *active && !self.samples.meets_since(first, cube, &ground.cells);
+            if *active && self.samples.meets_since(first, cube, &ground.cells) {
+                (*active, self.retractions) = (false, self.retractions + 1);
+            }
         }
     }
 

@@ -54,9 +54,17 @@ pub struct Prover<'s> {
 /// The values that an update may store, apart from the one that is there.
 fn stored(system: &System, variable: VariableId, own: &[crate::symmetric::BoundId], value: TermId, depth: u32) -> Mask {
     match &system[value] {
-        Term::Atom(atom) => system[variable].domain.atoms.iter().position(|other| other == atom).map_or(0, |at| 1 << at),
-        Term::Read(read, indices) if *read == variable && indices.iter().zip(own).all(|(&index, &own)| system[index] == Term::Bound(own)) => 0,
-        Term::If(_, a, b) if depth > 0 => stored(system, variable, own, *a, depth - 1) | stored(system, variable, own, *b, depth - 1),
+        Term::Atom(atom) => {
+            system[variable].domain.atoms.iter().position(|other| other == atom).map_or(0, |at| 1 << at)
+        }
+        Term::Read(read, indices)
+            if *read == variable && indices.iter().zip(own).all(|(&index, &own)| system[index] == Term::Bound(own)) =>
+        {
+            0
+        }
+        Term::If(_, a, b) if depth > 0 => {
+            stored(system, variable, own, *a, depth - 1) | stored(system, variable, own, *b, depth - 1)
+        }
         _ => Mask::MAX,
     }
 }
@@ -66,11 +74,23 @@ impl<'s> Prover<'s> {
         let mut writers = vec![Vec::new(); system.variables.len()];
         for (at, rule) in system.rules.iter().enumerate() {
             for update in &rule.updates {
-                writers[update.variable.index()].push((at, stored(system, update.variable, &update.indices, update.value, 8)));
+                writers[update.variable.index()]
+                    .push((at, stored(system, update.variable, &update.indices, update.value, 8)));
             }
         }
         let (cubes, active, retired, theories, instances) = Default::default();
-        Prover { system, budget, ground: Ground::new(Cells::new(system)), cubes, active, retired, theories, instances, writers, work: 0 }
+        Prover {
+            system,
+            budget,
+            ground: Ground::new(Cells::new(system)),
+            cubes,
+            active,
+            retired,
+            theories,
+            instances,
+            writers,
+            work: 0,
+        }
     }
 
     pub fn cells(&self) -> &Cells<'s> {
@@ -114,8 +134,16 @@ impl<'s> Prover<'s> {
 
     /// Looks for a counterexample among the instances of a step from `position` on. Adds the
     /// lemmas that rule out the instances before it to `support`.
-    pub fn refute(&mut self, step: &'s Step, cube: &Cube, question: Question, (position, complete): (usize, bool), support: &mut Support) -> Result<Option<Counterexample>, Stop> {
-        let instances = self.instances.entry((step, cube.slots)).or_insert_with(|| instances(step, cube.slots).into()).clone();
+    pub fn refute(
+        &mut self,
+        step: &'s Step,
+        cube: &Cube,
+        question: Question,
+        (position, complete): (usize, bool),
+        support: &mut Support,
+    ) -> Result<Option<Counterexample>, Stop> {
+        let instances =
+            self.instances.entry((step, cube.slots)).or_insert_with(|| instances(step, cube.slots).into()).clone();
         for (position, instance) in instances.iter().enumerate().skip(position) {
             let formula = self.ground.preimage(step, instance, cube, question == Question::Enters);
             if formula == Formula::FALSE {
@@ -125,12 +153,15 @@ impl<'s> Prover<'s> {
             self.budget.check()?;
             let size = usize::from(instance.slots);
             self.theories.resize_with(self.theories.len().max(size + 1), || None);
-            let (theory, sat) = self.theories[size].get_or_insert_with(|| (Theory::new(instance.slots, &mut self.ground.cells), None));
+            let (theory, sat) =
+                self.theories[size].get_or_insert_with(|| (Theory::new(instance.slots, &mut self.ground.cells), None));
             theory.learn(&self.cubes, &self.retired, &mut self.ground.cells);
             let (ground, budget, kept) = (&self.ground, self.budget, support.len());
             let active = if question == Question::Initial { &[] } else { &self.active[..] };
             let sat = complete.then_some(sat);
-            if let Some(cube) = (Tableau { ground, theory, sat, active, support, budget, chosen: Vec::new() }).solve(formula)? {
+            if let Some(cube) =
+                (Tableau { ground, theory, sat, active, support, budget, chosen: Vec::new() }).solve(formula)?
+            {
                 support.truncate(kept);
                 return Ok(Some(Counterexample { instance: instance.clone(), position, cube }));
             }

@@ -3,15 +3,21 @@
 //! For each number of slots there is a table with a row for every way to fill them from a state,
 //! and a column of bits for every value of a cell. A cube is tested by intersecting columns.
 
-use super::cells::{Cell, CellId, Cells, Cube, Mask, OTHER, Renaming, Test, YES, NO, arrangements, slot_bit};
+use super::cells::{Cell, CellId, Cells, Cube, Mask, NO, OTHER, Renaming, Test, YES, arrangements, slot_bit};
+use super::novelty::Novelty;
 use super::state::{Datum, MEMBER, Machine, State};
 use crate::symmetric::{SortId, Step, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
-/// A random run restarts after this many steps that find no new state.
-const PATIENCE: usize = 12;
+/// A random run ends after this many steps that show nothing new.
+pub const PATIENCE: usize = 20;
+/// Up to this many, every state is kept.
+const FEW_STATES: usize = 200;
+/// Primes that are larger than any number of moves.
+const STRIDES: [usize; 8] =
+    [15_485_863, 32_452_843, 49_979_687, 67_867_967, 86_028_121, 104_395_301, 122_949_823, 141_650_939];
 
 #[derive(Default)]
 struct Table {
@@ -29,6 +35,9 @@ pub struct Samples<'s> {
     pub machine: Machine<'s>,
     pub states: Vec<Rc<State>>,
     known: FxHashSet<Rc<State>>,
+    novelty: Novelty,
+    /// The states that showed something new.
+    frontier: Vec<usize>,
     tables: Vec<Table>,
     moves: FxHashMap<u8, Rc<[Move]>>,
     inputs: Vec<Vec<VariableId>>,
@@ -39,7 +48,10 @@ pub struct Samples<'s> {
 fn argument_lists(step: &Step, processes: u8) -> Vec<SmallVec<[Datum; 4]>> {
     step.parameters.iter().fold(vec![SmallVec::new()], |lists, parameter| {
         let values = Machine::values(&parameter.domain, processes);
-        lists.iter().flat_map(|list| values.clone().map(move |value| list.iter().copied().chain([value]).collect())).collect()
+        lists
+            .iter()
+            .flat_map(|list| values.clone().map(move |value| list.iter().copied().chain([value]).collect()))
+            .collect()
     })
 }
 
@@ -47,8 +59,8 @@ impl<'s> Samples<'s> {
     pub fn new(mut machine: Machine<'s>) -> Self {
         let rules = &machine.system.rules;
         let inputs = rules.iter().map(|rule| machine.inputs(rule).to_vec()).collect();
-        let (states, known, tables, moves) = Default::default();
-        Samples { machine, states, known, tables, moves, inputs, fired: vec![0; rules.len()] }
+        let (states, known, novelty, frontier, tables, moves) = Default::default();
+        Samples { machine, states, known, novelty, frontier, tables, moves, inputs, fired: vec![0; rules.len()] }
     }
 
     pub fn add(&mut self, state: State) -> bool {
@@ -78,15 +90,26 @@ impl<'s> Samples<'s> {
     /// A successor by an enabled rule, with a bias to the rules that fired least.
     fn successor(&mut self, state: &State) -> Option<State> {
         let rules = &self.machine.system.rules;
-        let moves = self.moves.entry(state.processes).or_insert_with(|| {
-            let moves = rules.iter().enumerate().flat_map(|(at, rule)| argument_lists(rule, state.processes).into_iter().map(move |list| (at, list)));
-            let mut moves: Vec<_> = moves.collect();
-            self.machine.random.shuffle(&mut moves);
-            moves.into()
-        }).clone();
+        let moves = self
+            .moves
+            .entry(state.processes)
+            .or_insert_with(|| {
+                let moves = rules.iter().enumerate().flat_map(|(at, rule)| {
+                    argument_lists(rule, state.processes).into_iter().map(move |list| (at, list))
+                });
+                let mut moves: Vec<_> = moves.collect();
+                self.machine.random.shuffle(&mut moves);
+                moves.into()
+            })
+            .clone();
         let (first, mut state) = (self.machine.random.usize(..moves.len().max(1)), state.clone());
         let (mut best, mut found) = (None::<(u64, usize, State)>, 0);
-        for (rule, arguments) in moves[first..].iter().chain(&moves[..first]) {
+        // A random stride that is prime to their number visits the moves in an order of its own.
+        let stride = STRIDES[self.machine.random.usize(..STRIDES.len())] % moves.len().max(1);
+        let order = std::iter::successors(Some(first), |at| {
+            Some(at + stride - if at + stride >= moves.len() { moves.len() } else { 0 })
+        });
+        for (rule, arguments) in order.take(moves.len()).map(|at| &moves[at]) {
             if best.as_ref().is_some_and(|best| best.0 <= self.fired[*rule]) {
                 continue;
             }
@@ -104,28 +127,40 @@ impl<'s> Samples<'s> {
         Some(next)
     }
 
-    /// Runs at random for up to `steps` steps, and gives how many it took.
-    pub fn walk(&mut self, mut state: State, steps: usize) -> usize {
-        let mut stale = 0;
-        for step in 0..steps {
-            stale = if self.add(state.clone()) { 0 } else { stale + 1 };
-            match (stale < PATIENCE).then(|| self.successor(&state)).flatten() {
-                Some(next) => state = next,
-                None => return step + 1,
+    /// Runs at random until `patience` steps in a row show nothing new, and gives how many it
+    /// took. Keeps the first state, every state that shows something new, and a few others.
+    pub fn walk(&mut self, mut state: State, patience: usize) -> usize {
+        let (mut steps, mut stale) = (1, 0);
+        self.add(state.clone());
+        while stale < patience
+            && let Some(next) = self.successor(&state)
+        {
+            (steps, stale) = (steps + 1, stale + 1);
+            let is_new = self.novelty.is_new(&self.machine, &state, &next);
+            if (is_new || self.states.len() < FEW_STATES || steps % 4 == 0) && self.add(next.clone()) && is_new {
+                self.frontier.push(self.states.len() - 1);
+                stale = 0;
             }
+            state = next;
         }
         steps
     }
 
-    /// Runs from initial states for about `steps` steps, or until little that is new turns up.
+    /// Runs for about `steps` steps, from initial states and from the latest new ones, or until
+    /// little that is new turns up.
     pub fn explore(&mut self, processes: u8, steps: usize) {
-        let (first, mut taken, mut idle) = (self.states.len(), 0, 0);
-        while taken < steps && idle < 4 + (self.states.len() - first) / 16 {
-            let before = self.states.len();
-            let earlier = (before > first && idle % 2 == 0 && self.machine.random.u8(..4) > 0).then(|| self.machine.random.usize(first..before));
-            let Some(from) = earlier.map(|at| (*self.states[at]).clone()).or_else(|| self.initial(processes)) else { return };
-            taken += self.walk(from, super::knob("LEN", 60));
-            idle = if self.states.len() == before { idle + 1 } else { 0 };
+        let (first, mut taken, mut fruitful) = (self.frontier.len(), 0, 0);
+        while taken < steps && taken < 100 + 2 * fruitful {
+            let (known, random) = (self.frontier.len(), &mut self.machine.random);
+            let latest = (known > first && random.usize(..8) > 0)
+                .then(|| random.usize(first..known).max(random.usize(first..known)));
+            let Some(from) =
+                latest.map(|at| (*self.states[self.frontier[at]]).clone()).or_else(|| self.initial(processes))
+            else {
+                return;
+            };
+            taken += self.walk(from, PATIENCE);
+            fruitful = if self.frontier.len() > known { taken } else { fruitful };
         }
     }
 
@@ -139,11 +174,18 @@ impl<'s> Samples<'s> {
         let truth = |holds| if holds { YES } else { NO };
         match cells[cell] {
             Cell::Before(a, b) => truth(slots[usize::from(a)] < slots[usize::from(b)]),
-            Cell::Same(a, b) => truth(Self::datum(machine, state, cells, a, slots) == Self::datum(machine, state, cells, b, slots)),
+            Cell::Same(a, b) => {
+                truth(Self::datum(machine, state, cells, a, slots) == Self::datum(machine, state, cells, b, slots))
+            }
             Cell::Place(..) => match (Self::datum(machine, state, cells, cell, slots), cells.domain(cell)) {
                 (atom @ ..MEMBER, domain) => 1 << domain.atoms.iter().position(|other| other.0 == atom).unwrap_or(0),
-                (member, domain) if domain.sort == Some(SortId::PROCESS) && member - MEMBER < state.processes.into() => {
-                    slots.iter().position(|&process| Datum::from(process) == member - MEMBER).map_or(OTHER, |slot| slot_bit(slot as u8))
+                (member, domain)
+                    if domain.sort == Some(SortId::PROCESS) && member - MEMBER < state.processes.into() =>
+                {
+                    slots
+                        .iter()
+                        .position(|&process| Datum::from(process) == member - MEMBER)
+                        .map_or(OTHER, |slot| slot_bit(slot as u8))
                 }
                 _ => OTHER,
             },
@@ -193,7 +235,11 @@ impl<'s> Samples<'s> {
         for (row, (state, filling)) in rows.iter().enumerate().skip(*filled) {
             let state = &*self.states[*state as usize];
             let read = |(variable, indices): (VariableId, &[u8])| {
-                state.cells[self.machine.address(state.processes, variable, indices.iter().map(|&slot| filling[usize::from(slot)]))]
+                state.cells[self.machine.address(
+                    state.processes,
+                    variable,
+                    indices.iter().map(|&slot| filling[usize::from(slot)]),
+                )]
             };
             let key = match (first.map(read), second.map(read)) {
                 (Some(a), Some(b)) => Datum::from(a == b),
@@ -240,7 +286,10 @@ impl<'s> Samples<'s> {
         for &(cell, mask) in &cube.tests {
             let columns = self.columns(cube.slots, cell, cells);
             for (at, word) in rows.iter_mut().enumerate() {
-                *word &= columns.iter().filter(|column| column.0 & mask != 0).fold(0, |any, column| any | column.1[from + at]);
+                *word &= columns
+                    .iter()
+                    .filter(|column| column.0 & mask != 0)
+                    .fold(0, |any, column| any | column.1[from + at]);
             }
             if rows.iter().all(|&word| word == 0) {
                 return false;

@@ -61,7 +61,8 @@ impl Sat {
         }
         let full = cells.full[cell.index()];
         let negate = mask & OTHER != 0 || (full & OTHER == 0 && (full & !mask).count_ones() < mask.count_ones());
-        let members: Vec<_> = self.values[&cell].iter().filter(|(bit, _)| (mask & bit == 0) == negate).map(|value| value.1).collect();
+        let members: Vec<_> =
+            self.values[&cell].iter().filter(|(bit, _)| (mask & bit == 0) == negate).map(|value| value.1).collect();
         let any = match members[..] {
             [only] => only,
             _ => {
@@ -76,7 +77,8 @@ impl Sat {
 
     fn catch_up(&mut self, theory: &Theory, cells: &Cells) {
         for nogood in &theory.nogoods[self.nogoods..] {
-            let mut clause: Vec<_> = nogood.tests.iter().map(|&test| -self.literal(test, theory.slots, cells)).collect();
+            let mut clause: Vec<_> =
+                nogood.tests.iter().map(|&test| -self.literal(test, theory.slots, cells)).collect();
             if let Some(lemma) = nogood.lemma {
                 self.switches.resize(self.switches.len().max(lemma.index() + 1), None);
                 let switch = self.switches[lemma.index()].unwrap_or_else(|| self.variable());
@@ -90,16 +92,31 @@ impl Sat {
 
     /// Whether some state passes the tests under the `active` lemmas. If none does, `support`
     /// gets the lemmas that show it.
-    pub fn allows(&mut self, tests: &[Test], theory: &mut Theory, cells: &Cells, active: &[bool], support: &mut Support) -> Result<bool, Stop> {
+    pub fn allows(
+        &mut self,
+        tests: &[Test],
+        theory: &mut Theory,
+        cells: &Cells,
+        active: &[bool],
+        support: &mut Support,
+    ) -> Result<bool, Stop> {
         loop {
             self.catch_up(theory, cells);
             let tests: Vec<_> = tests.iter().map(|&test| self.literal(test, theory.slots, cells)).collect();
             let switches = self.switches.iter().zip(active).enumerate();
-            let switches: Vec<_> = switches.filter_map(|(id, (switch, &on))| Some((LemmaId::new(id), switch.filter(|_| on)?))).collect();
+            let switches: Vec<_> =
+                switches.filter_map(|(id, (switch, &on))| Some((LemmaId::new(id), switch.filter(|_| on)?))).collect();
             match self.solver.solve_with(switches.iter().map(|switch| switch.1).chain(tests)) {
-                None => return Err(self.solver.get_callbacks().and_then(|budget| budget.check().err()).unwrap_or(Stop::Cancelled)),
+                None => {
+                    return Err(self
+                        .solver
+                        .get_callbacks()
+                        .and_then(|budget| budget.check().err())
+                        .unwrap_or(Stop::Cancelled));
+                }
                 Some(false) => {
-                    support.extend(switches.iter().filter(|switch| self.solver.failed(switch.1)).map(|switch| switch.0));
+                    support
+                        .extend(switches.iter().filter(|switch| self.solver.failed(switch.1)).map(|switch| switch.0));
                     return Ok(false);
                 }
                 Some(true) => {
@@ -132,7 +149,9 @@ impl Sat {
             neighbours.entry(a).or_default().push((same, b));
             neighbours.entry(b).or_default().push((same, a));
         }
-        let unequal = self.equalities.iter().filter(|(same, a, b)| neighbours.contains_key(a) && neighbours.contains_key(b) && self.value(*same) == Some(NO));
+        let unequal = self.equalities.iter().filter(|(same, a, b)| {
+            neighbours.contains_key(a) && neighbours.contains_key(b) && self.value(*same) == Some(NO)
+        });
         let chain = |&(same, from, to): &(CellId, CellId, CellId)| {
             // Each place reached, the equality that reached it, and the entry it came from.
             let mut reached = vec![(from, same, 0)];

@@ -33,7 +33,13 @@ impl<'s> Machine<'s> {
             let sizes = system.variables.iter().map(|variable| processes.pow(variable.indices.len() as u32));
             [0].into_iter().chain(sizes).scan(0, |sum, size| Some(*sum + size).inspect(|next| *sum = *next)).collect()
         });
-        Machine { system, offsets: offsets.collect(), inputs: Default::default(), bound: Vec::new(), random: fastrand::Rng::with_seed(1) }
+        Machine {
+            system,
+            offsets: offsets.collect(),
+            inputs: Default::default(),
+            bound: Vec::new(),
+            random: fastrand::Rng::with_seed(1),
+        }
     }
 
     pub fn blank(&self, processes: u8) -> State {
@@ -105,13 +111,20 @@ impl<'s> Machine<'s> {
                 let branch = if self.holds(*condition, state) { a } else { b };
                 self.value(*branch, state)
             }
-            _ => if self.holds(term, state) { AtomId::TRUE.0 } else { AtomId::FALSE.0 },
+            _ => {
+                if self.holds(term, state) {
+                    AtomId::TRUE.0
+                } else {
+                    AtomId::FALSE.0
+                }
+            }
         }
     }
 
     /// The values of a domain in a state.
     pub fn values(domain: &Domain, processes: u8) -> impl Iterator<Item = Datum> + Clone {
-        let members = domain.sort.map_or(0, |sort| if sort == SortId::PROCESS { processes.into() } else { DATA_VALUES });
+        let members =
+            domain.sort.map_or(0, |sort| if sort == SortId::PROCESS { processes.into() } else { DATA_VALUES });
         domain.atoms.iter().map(|atom| atom.0).chain(MEMBER..MEMBER + members)
     }
 
@@ -153,7 +166,9 @@ impl<'s> Machine<'s> {
     pub fn fire(&mut self, step: &Step, state: &State) -> State {
         let mut next = state.clone();
         for update in &step.updates {
-            for (address, indices) in self.addresses(state.processes, update.variable).zip(self.indices(state.processes, update.variable)) {
+            for (address, indices) in
+                self.addresses(state.processes, update.variable).zip(self.indices(state.processes, update.variable))
+            {
                 for (&bound, index) in update.indices.iter().zip(indices) {
                     self.bind(bound, MEMBER + Datum::from(index));
                 }
@@ -170,8 +185,11 @@ impl<'s> Machine<'s> {
         let mut part = self.blank(kept.len() as u8);
         for variable in self.system.state_variables() {
             let is_pointer = self.system[variable].domain.sort == Some(SortId::PROCESS);
-            for (address, indices) in self.addresses(part.processes, variable).zip(self.indices(part.processes, variable)) {
-                let value = state.cells[self.address(state.processes, variable, indices.iter().map(|&index| kept[usize::from(index)]))];
+            for (address, indices) in
+                self.addresses(part.processes, variable).zip(self.indices(part.processes, variable))
+            {
+                let value = state.cells
+                    [self.address(state.processes, variable, indices.iter().map(|&index| kept[usize::from(index)]))];
                 part.cells[address] = match kept.iter().position(|&process| value == MEMBER + Datum::from(process)) {
                     _ if !is_pointer || value < MEMBER => value,
                     Some(slot) => MEMBER + slot as Datum,

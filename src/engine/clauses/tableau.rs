@@ -72,7 +72,9 @@ impl Tableau<'_, '_> {
         let branches = |choice: Formula| if let Node::Any(parts) = &ground[choice] { &parts[..] } else { &[] };
         let width = |&at: &usize| {
             let statuses = branches(choices[at]).iter().map(|&branch| self.status(branch, 2));
-            statuses.map(|status| (status == Status::True, usize::from(status == Status::Open))).fold((false, 0), |a, b| (a.0 || b.0, a.1 + b.1))
+            statuses
+                .map(|status| (status == Status::True, usize::from(status == Status::Open)))
+                .fold((false, 0), |a, b| (a.0 || b.0, a.1 + b.1))
         };
         let Some(narrowest) = (0..choices.len()).min_by_key(width) else {
             let Some(sat) = &mut self.sat else { return Ok(true) };
@@ -101,7 +103,9 @@ impl Tableau<'_, '_> {
     fn explain(&mut self, formula: Formula, depth: u8) {
         match &self.ground[formula] {
             Node::Test((cell, _)) => self.theory.explain([*cell], self.support),
-            Node::All(parts) | Node::Any(parts) if depth > 0 => parts.iter().for_each(|&part| self.explain(part, depth - 1)),
+            Node::All(parts) | Node::Any(parts) if depth > 0 => {
+                parts.iter().for_each(|&part| self.explain(part, depth - 1))
+            }
             _ => {}
         }
     }

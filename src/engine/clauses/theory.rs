@@ -53,9 +53,11 @@ impl Theory {
 
     /// Instantiates the lemmas that are new since the last call.
     pub fn learn(&mut self, lemmas: &[Cube], retired: &[bool], cells: &mut Cells) {
-        for (id, cube) in lemmas.iter().enumerate().skip(self.lemmas).filter(|(id, _)| retired.get(*id) != Some(&true)) {
+        for (id, cube) in lemmas.iter().enumerate().skip(self.lemmas).filter(|(id, _)| retired.get(*id) != Some(&true))
+        {
             let places = arrangements(cube.slots, self.slots).into_iter();
-            let mut orbit: Vec<_> = places.map(|renaming| cells.rename_cube(cube, self.slots, &renaming).tests).collect();
+            let mut orbit: Vec<_> =
+                places.map(|renaming| cells.rename_cube(cube, self.slots, &renaming).tests).collect();
             orbit.sort_unstable();
             orbit.dedup();
             orbit.iter().for_each(|tests| self.forbid(tests, Some(LemmaId::new(id)), cells));
@@ -94,7 +96,11 @@ impl Theory {
         for (first, x, y) in [(true, a, b), (false, b, a)] {
             let (domain, full) = (cells.domain(x), cells.full[y.index()]);
             for bit in bits(cells.full[x.index()] & nameable) {
-                let twin = if bit & ATOMS == 0 { bit & full } else { cells.atom_bit(y, domain.atoms[bit.trailing_zeros() as usize]) };
+                let twin = if bit & ATOMS == 0 {
+                    bit & full
+                } else {
+                    cells.atom_bit(y, domain.atoms[bit.trailing_zeros() as usize])
+                };
                 self.forbid(&[(same, YES), (x, bit), (y, full & !twin)], None, cells);
                 if first && twin != 0 {
                     self.forbid(&[(same, NO), (x, bit), (y, twin)], None, cells);
@@ -168,7 +174,9 @@ impl Theory {
     pub fn explain(&self, cells: impl IntoIterator<Item = CellId>, support: &mut Support) {
         let mut wanted: SmallVec<[CellId; 24]> = cells.into_iter().collect();
         for narrowing in self.trail.iter().rev() {
-            if let Some(reason) = narrowing.reason && wanted.contains(&narrowing.cell) {
+            if let Some(reason) = narrowing.reason
+                && wanted.contains(&narrowing.cell)
+            {
                 let nogood = &self.nogoods[reason as usize];
                 support.extend(nogood.lemma);
                 wanted.extend(nogood.tests.iter().map(|test| test.0));
