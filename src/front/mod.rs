@@ -50,6 +50,9 @@ pub fn read(
 
         Language::Promela => missing(),
     }?;
+    if language == Language::Murphi {
+        model.name_scalarset_sizes()?;
+    }
     model.number_repeated_names();
     Ok(model)
 }

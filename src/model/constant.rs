@@ -108,4 +108,28 @@ impl Model {
         }
         Ok(model)
     }
+
+    /// Gives each scalarset whose size is a plain number a constant, such as `Node_size`, so that
+    /// the size can be varied.
+    pub fn name_scalarset_sizes(&mut self) -> Result<(), Diagnostic> {
+        for at in 0..self.types.len() {
+            let Type { name: Some(name), kind: TypeKind::Scalarset { size, .. }, .. } = &self.types[at] else {
+                continue;
+            };
+            let mut is_plain = true;
+            size.expr.walk(&mut |inner| is_plain &= !matches!(inner.kind, ExprKind::Constant(_)));
+            if !is_plain {
+                continue;
+            }
+            let (mut name, definition, span) = (format!("{name}_size"), size.expr.clone(), size.expr.span);
+            while self.constants.iter().any(|constant| constant.name == name) {
+                name.push('_');
+            }
+            let id = self.add_constant(name, definition, span)?;
+            if let TypeKind::Scalarset { size, .. } = &mut self.types[at].kind {
+                size.expr.kind = ExprKind::Constant(id);
+            }
+        }
+        Ok(())
+    }
 }
