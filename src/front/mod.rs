@@ -2,6 +2,7 @@
 
 mod murphi;
 pub mod proto;
+mod promela;
 mod syntax;
 
 mod cubicle;
@@ -40,15 +41,11 @@ pub fn read(
     defines: &Defines,
     references: Option<&mut Vec<Reference>>,
 ) -> Result<Model, Diagnostic> {
-    let missing = || Err(Diagnostic::general("there is no reader for this language"));
-    let mut model: Model = match language {
+    let mut model = match language {
         Language::Proto => proto::read(source, defines, &[], references),
-
         Language::Murphi => murphi::read(source, defines, references),
-
         Language::Cubicle => cubicle::read(source, defines, references),
-
-        Language::Promela => missing(),
+        Language::Promela => promela::read(source, defines, references),
     }?;
     if language == Language::Murphi {
         model.name_scalarset_sizes()?;

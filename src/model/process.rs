@@ -3,6 +3,7 @@
 //! This only describes the rules: their guards and bodies alone say what the model means.
 
 use super::{GlobalId, Model, Value};
+use crate::source::Diagnostic;
 
 /// One instance of a Promela `proctype`.
 #[derive(Clone, Debug)]
@@ -48,6 +49,17 @@ pub struct Processes {
     pub all: Vec<Process>,
     /// One for each of the model's rules, in their order.
     pub steps: Vec<Step>,
+    /// The places where a `run` may find no instance left, and what to say if a search stops there.
+    pub limits: Vec<Diagnostic>,
+}
+
+impl Processes {
+    /// Rewords a limit that was reached at a `run` with no instance left.
+    pub fn explain(&self, reason: &mut Diagnostic) {
+        if let Some(limit) = self.limits.iter().find(|limit| limit.span == reason.span) {
+            reason.message.clone_from(&limit.message);
+        }
+    }
 }
 
 /// What weak fairness is owed to: a process, or in a model without any, a rule and its arguments.

@@ -1,0 +1,361 @@
+//! Lowers one statement of one process to the ways in which it can run.
+
+use super::INSTANCE_LIMIT;
+use super::Result;
+use super::expression::{all, any, binary, equal, global, literal, not};
+use super::flow::Edge;
+use super::plan::Starts;
+use super::state::{Lowering, Point};
+use super::syntax::{self, Direction, Field, Kind, Mode, Path, Query, Receive, Run, Simple};
+use crate::model::{Binary, Block, Domain, Expr, ExprKind, Quantifier, Stmt, StmtKind, TypeId, TypeKind, Value};
+use crate::source::{Diagnostic, Span};
+
+pub struct Action {
+    pub guard: Expr,
+    /// Its guard when nothing else in the model can run, if that differs.
+    pub on_timeout: Option<Expr>,
+    pub body: Block,
+    pub handshake: Option<Handshake>,
+    /// The processes that it may start.
+    pub starts: Vec<usize>,
+}
+
+/// One half of a rendezvous, with its channel.
+pub enum Handshake {
+    Offer(usize, Vec<Expr>),
+    Accept(usize, Vec<Slot>),
+}
+
+/// What a receive does with one scalar of a message.
+pub enum Slot {
+    Ignore,
+    Match(Expr),
+    Store(Expr),
+}
+
+impl Action {
+    fn new(guard: Expr, body: Block) -> Self {
+        Action { guard, on_timeout: None, body, handshake: None, starts: Vec::new() }
+    }
+}
+
+impl<'t> Lowering<'_, 't> {
+    /// A statement on a channel that is not known in advance has one action for each channel.
+    pub fn actions(&mut self, instance: usize, at: usize, edge: &Edge<'t>) -> Result<Vec<Action>> {
+        let span = edge.span;
+        let always = |body| vec![Action::new(Expr::boolean(true, span), body)];
+        let mut actions = match &edge.statement {
+            Simple::Else | Simple::Print(_) => always(Vec::new()),
+            Simple::Wait(condition) => {
+                self.timeout = Some(true);
+                let timed = condition.contains(&|kind| matches!(kind, Kind::Timeout));
+                let on_timeout = timed.then(|| self.condition(condition)).transpose()?;
+                self.timeout = Some(false);
+                let guard = self.condition(condition)?;
+                self.timeout = None;
+                vec![Action { on_timeout, ..Action::new(guard, Vec::new()) }]
+            }
+            Simple::Assert(condition) => {
+                let condition = self.condition(condition)?;
+                always(
+                    edge.assertion.map(|property| StmtKind::Assert(condition, property).at(span)).into_iter().collect(),
+                )
+            }
+            Simple::Assign(target, value) => {
+                let (place, value) = (self.place(target)?, self.expr(value)?);
+                always(vec![self.assign(place, value)?])
+            }
+            Simple::Send { channel, values, sorted } => {
+                let mut scalars = Vec::new();
+                for value in values {
+                    self.expr(value).and_then(|value| self.flatten(value, &mut scalars))?;
+                }
+                self.communicate(instance, edge, channel, Direction::Send, scalars.len(), |this, at| {
+                    this.send(at, &scalars, *sorted, span)
+                })?
+            }
+            Simple::Receive(receive) => {
+                let fields = self.slots(receive, true)?.len();
+                self.communicate(instance, edge, &receive.channel, Direction::Receive, fields, |this, at| {
+                    this.receive(at, receive, span)
+                })?
+            }
+            Simple::Run(target, run) => match self.plan.instances[instance].starts.get(&at) {
+                Some(starts) => vec![self.run_process(run, starts, target.as_ref(), span)?],
+                None => Vec::new(),
+            },
+        };
+        actions.retain(|action| literal(&action.guard) != Some(0) || action.on_timeout.is_some());
+        Ok(actions)
+    }
+
+    fn communicate(
+        &mut self,
+        instance: usize,
+        edge: &Edge,
+        path: &Path<'t>,
+        direction: Direction,
+        fields: usize,
+        action: impl Fn(&mut Self, usize) -> Result<Action>,
+    ) -> Result<Vec<Action>> {
+        let (plan, span) = (self.plan, edge.span);
+        let (named, channels, mut misused) = self.channels(path)?;
+        let names = |channel: usize| equal(named.clone(), Expr::integer(channel as Value + 1, span));
+        let (mut actions, mut proper) = (Vec::new(), Vec::new());
+        for channel in channels {
+            let indivisible = edge.mode == Mode::Deterministic && plan.channels[channel].capacity == 0;
+            if indivisible && literal(&named).is_some() {
+                return Err(Diagnostic::error(span, "paramcheck does not read a rendezvous within `d_step`"));
+            }
+            if indivisible || plan.channels[channel].fields.len() != fields {
+                // A receive with the wrong number of fields is wrong only once there is a message.
+                if direction == Direction::Receive && plan.channels[channel].capacity > 0 {
+                    proper.push(all(vec![names(channel), self.query(Query::Empty(true), channel, span)], span));
+                }
+                misused = true;
+                continue;
+            }
+            let mut action = action(self, channel)?;
+            action.guard = all(vec![names(channel), action.guard], span);
+            for other in (0..plan.instances.len()).filter(|&other| other != instance) {
+                if self.claims(other, direction).any(|claimed| claimed == channel) {
+                    let absent = not(self.exists(other, span));
+                    action.body.insert(0, self.require("exclusive_use", absent, span));
+                }
+            }
+            proper.push(names(channel));
+            actions.push(action);
+        }
+        if misused {
+            let fault = self.require("channel_use", Expr::boolean(false, span), span);
+            actions.push(Action::new(not(any(proper, span)), vec![fault]));
+        }
+        Ok(actions)
+    }
+
+    /// Adds the scalars within a value.
+    fn flatten(&self, value: Expr, into: &mut Vec<Expr>) -> Result<()> {
+        let span = value.span;
+        match &self.model[value.ty].kind {
+            _ if into.len() > super::MAX_OBJECTS => Err(Diagnostic::error(span, "this message has too many fields")),
+            TypeKind::Record(fields) => fields.iter().enumerate().try_for_each(|(at, field)| {
+                self.flatten(Expr::new(ExprKind::Field(Box::new(value.clone()), at), field.ty, span), into)
+            }),
+            TypeKind::Array { index, element } => self.model[*index]
+                .values()
+                .try_for_each(|at| self.flatten(at_position(&value, Expr::integer(at, span), *element), into)),
+            _ => {
+                into.push(value);
+                Ok(())
+            }
+        }
+    }
+
+    /// A channel's queue and the type of its messages; `None` for a rendezvous channel.
+    fn queue(&self, channel: usize, span: Span) -> Option<(Expr, TypeId)> {
+        let queue = global(&self.model, self.queues[channel]?, span);
+        let TypeKind::Queue { element, .. } = self.model[queue.ty].kind else { return None };
+        Some((queue, element))
+    }
+
+    fn fields(&self, message: Expr) -> Result<Vec<Expr>> {
+        let mut fields = Vec::new();
+        self.flatten(message, &mut fields).map(|()| fields)
+    }
+
+    fn send(&mut self, channel: usize, values: &[Expr], sorted: bool, span: Span) -> Result<Action> {
+        let pairs = values.iter().zip(&self.plan.channels[channel].fields);
+        let mut values: Vec<_> = pairs.map(|(value, &ty)| self.coerce(value.clone(), ty)).collect::<Result<_>>()?;
+        let Some((queue, element)) = self.queue(channel, span) else {
+            return Ok(Action {
+                handshake: Some(Handshake::Offer(channel, values)),
+                ..Action::new(Expr::boolean(true, span), Vec::new())
+            });
+        };
+        let message =
+            if values.len() == 1 { values.remove(0) } else { Expr::new(ExprKind::Compose(values), element, span) };
+        let mut body = vec![StmtKind::Insert(queue.clone(), message).at(span)];
+        if sorted {
+            body.push(self.sort_last(channel, &queue, element, span)?);
+        }
+        Ok(Action::new(self.query(Query::Full(false), channel, span), body))
+    }
+
+    /// Moves the newest message to just before the first greater one.
+    fn sort_last(&mut self, channel: usize, queue: &Expr, element: TypeId, span: Span) -> Result<Stmt> {
+        let (binder, at) = self.binder(TypeId::INTEGER, Domain::Slots(Box::new(queue.clone())), span);
+        let ((moving, is_moving), (spare, spared)) =
+            (self.local("moving", TypeId::BOOL, span), self.local("spare", element, span));
+        let last = binary(Binary::Subtract, self.query(Query::Length, channel, span), Expr::integer(1, span));
+        let (this, last) = (at_position(queue, at, element), at_position(queue, last, element));
+        let mut greater = Expr::boolean(false, span);
+        for (a, b) in self.fields(this.clone())?.into_iter().zip(self.fields(last.clone())?).rev() {
+            let (a, b) = (self.as_number(a)?, self.as_number(b)?);
+            greater =
+                any(vec![binary(Binary::Greater, a.clone(), b.clone()), all(vec![equal(a, b), greater], span)], span);
+        }
+        let swap = [
+            StmtKind::Assign(is_moving.clone(), Expr::boolean(true, span)),
+            StmtKind::Let(spare, this.clone()),
+            StmtKind::Assign(this, last.clone()),
+            StmtKind::Assign(last, spared),
+        ];
+        let swap = StmtKind::If(
+            vec![(any(vec![is_moving, greater], span), swap.map(|kind| kind.at(span)).into())],
+            Vec::new(),
+        );
+        let parts = [StmtKind::Let(moving, Expr::boolean(false, span)), StmtKind::For(binder, vec![swap.at(span)])];
+        Ok(StmtKind::Block(parts.map(|kind| kind.at(span)).into()).at(span))
+    }
+
+    fn slots(&mut self, receive: &Receive<'t>, stores: bool) -> Result<Vec<Slot>> {
+        let mut slots = Vec::new();
+        for field in &receive.fields {
+            match field {
+                Field::Ignore => slots.push(Slot::Ignore),
+                Field::Match(value) => {
+                    slots.extend(self.expr(value).and_then(|value| self.fields(value))?.into_iter().map(Slot::Match))
+                }
+                Field::Store(path) if stores => {
+                    slots.extend(self.place(path).and_then(|place| self.fields(place))?.into_iter().map(Slot::Store))
+                }
+                Field::Store(path) => {
+                    slots.extend((0..self.model[path.ty].cells.min(super::MAX_OBJECTS)).map(|_| Slot::Ignore))
+                }
+            }
+        }
+        Ok(slots)
+    }
+
+    pub fn matches(&mut self, slots: &[Slot], fields: &[Expr], span: Span) -> Result<Expr> {
+        let conditions = slots.iter().zip(fields).filter_map(|(slot, field)| match slot {
+            Slot::Match(value) => Some(self.compare(Binary::Equal, field.clone(), value.clone())),
+            _ => None,
+        });
+        Ok(all(conditions.collect::<Result<_>>()?, span))
+    }
+
+    /// The values may depend on what is stored, so several are all read first.
+    pub fn stores(&mut self, slots: &[Slot], fields: &[Expr], from_queue: bool) -> Result<Block> {
+        let pairs = slots
+            .iter()
+            .zip(fields)
+            .filter_map(|(slot, field)| if let Slot::Store(place) = slot { Some((place, field)) } else { None });
+        let (pairs, mut reads, mut writes) = (pairs.collect::<Vec<_>>(), Vec::new(), Vec::new());
+        for &(place, field) in &pairs {
+            let mut value = field.clone();
+            if !from_queue && pairs.len() > 1 && literal(field).is_none() {
+                let (local, saved) =
+                    self.local("sent", if field.ty == TypeId::INTEGER { self.int } else { field.ty }, field.span);
+                reads.push(StmtKind::Let(local, std::mem::replace(&mut value, saved)).at(field.span));
+            }
+            writes.push(self.assign(place.clone(), value)?);
+        }
+        reads.extend(writes);
+        Ok(reads)
+    }
+
+    /// Whether a receive from a buffered channel could run.
+    pub fn poll(&mut self, receive: &Receive<'t>, channel: usize, span: Span) -> Result<Expr> {
+        let Some((queue, element)) = self.queue(channel, span) else { return Ok(Expr::boolean(false, span)) };
+        let slots = self.slots(receive, false)?;
+        if !receive.random {
+            let first = self.fields(at_position(&queue, Expr::integer(0, span), element))?;
+            return Ok(all(
+                vec![self.query(Query::Empty(false), channel, span), self.matches(&slots, &first, span)?],
+                span,
+            ));
+        }
+        let (binder, at) = self.binder(TypeId::INTEGER, Domain::Slots(Box::new(queue.clone())), span);
+        let matches = self.matches(&slots, &self.fields(at_position(&queue, at, element))?, span)?;
+        Ok(Expr::new(ExprKind::Quantified(Quantifier::Exists, Box::new(binder), Box::new(matches)), TypeId::BOOL, span))
+    }
+
+    fn receive(&mut self, channel: usize, receive: &Receive<'t>, span: Span) -> Result<Action> {
+        let slots = self.slots(receive, true)?;
+        let Some((queue, element)) = self.queue(channel, span) else {
+            return Ok(Action {
+                handshake: Some(Handshake::Accept(channel, slots)),
+                ..Action::new(Expr::boolean(true, span), Vec::new())
+            });
+        };
+        let (mut body, mut position) = (Vec::new(), Expr::integer(0, span));
+        if receive.random {
+            // The position of the first match is how many messages come before any match.
+            let (binder, at) = self.binder(TypeId::INTEGER, Domain::Slots(Box::new(queue.clone())), span);
+            let (local, found) = self.local("found", self.int, span);
+            let matches = self.matches(&slots, &self.fields(at_position(&queue, at.clone(), element))?, span)?;
+            let passed = all(vec![equal(found.clone(), at), not(matches)], span);
+            let advance = StmtKind::Assign(found.clone(), binary(Binary::Add, found.clone(), Expr::integer(1, span)));
+            body.push(StmtKind::Let(local, std::mem::replace(&mut position, found)).at(span));
+            body.push(
+                StmtKind::For(binder, vec![StmtKind::If(vec![(passed, vec![advance.at(span)])], Vec::new()).at(span)])
+                    .at(span),
+            );
+        }
+        body.extend(self.stores(&slots, &self.fields(at_position(&queue, position.clone(), element))?, true)?);
+        body.extend((!receive.keeps).then(|| StmtKind::Remove(queue, position).at(span)));
+        Ok(Action::new(self.poll(receive, channel, span)?, body))
+    }
+
+    fn run_process(&mut self, run: &Run<'t>, starts: &Starts, target: Option<&Path<'t>>, span: Span) -> Result<Action> {
+        let mut branches = Vec::new();
+        for &child in &starts.instances {
+            branches.push((self.is_at(child, Point::Unstarted, span), self.birth(child, &run.arguments, span)?));
+        }
+        let otherwise = match branches.pop_if(|_| !starts.may_run_out) {
+            Some((_, last)) => last,
+            None => vec![self.out_of_instances(run, span)],
+        };
+        let mut body = if branches.is_empty() { otherwise } else { vec![StmtKind::If(branches, otherwise).at(span)] };
+        if let Some((target, running)) = target.zip(self.running) {
+            let (place, pid) = (
+                self.place(target)?,
+                binary(Binary::Subtract, global(&self.model, running, span), Expr::integer(1, span)),
+            );
+            body.push(self.assign(place, pid)?);
+        }
+        Ok(Action { starts: starts.instances.clone(), ..Action::new(Expr::boolean(true, span), body) })
+    }
+
+    fn birth(&mut self, child: usize, arguments: &[syntax::Expr<'t>], span: Span) -> Result<Block> {
+        let (proctype, mut body) = (&self.program.proctypes[self.plan.instances[child].proctype], Vec::new());
+        for (&parameter, argument) in proctype.variables.iter().zip(arguments) {
+            if let Some(&kept) = self.storage.get(&(Some(child), parameter)) {
+                let value = self.expr(argument)?;
+                body.push(self.assign(global(&self.model, kept, span), value)?);
+            }
+        }
+        if let Some(running) = self.running.map(|running| global(&self.model, running, span)) {
+            body.push(StmtKind::Assign(self.pid(child, span), running.clone()).at(span));
+            body.push(StmtKind::Assign(running.clone(), binary(Binary::Add, running, Expr::integer(1, span))).at(span));
+        }
+        let parent = self.instance.replace(child);
+        proctype.variables[proctype.parameters..]
+            .iter()
+            .try_for_each(|&variable| self.initialise(variable, &mut body))?;
+        self.instance = parent;
+        if self.plan.instances[child].pooled {
+            let own = self.plan.channels.iter().zip(&self.queues).filter(|(channel, _)| channel.owner == Some(child));
+            body.extend(
+                own.filter_map(|(_, queue)| Some(StmtKind::Clear(global(&self.model, (*queue)?, span)).at(span))),
+            );
+        }
+        body.push(self.go_to(child, Point::At(proctype.graph.entry), span));
+        Ok(body)
+    }
+
+    /// Stops the search with `unknown`, as storing an integer that is too large does in any engine.
+    fn out_of_instances(&mut self, run: &Run, span: Span) -> Stmt {
+        let cause = format!(
+            "this `run` may start more `{}` processes than the limit set by -D {INSTANCE_LIMIT}",
+            run.name.text
+        );
+        self.model.processes.limits.push(Diagnostic::unsupported(span, cause));
+        StmtKind::Let(self.local("too_many_processes", TypeId::INTEGER, span).0, Expr::integer(1 << 63, span)).at(span)
+    }
+}
+
+fn at_position(collection: &Expr, position: Expr, element: TypeId) -> Expr {
+    Expr::new(ExprKind::Index(Box::new(collection.clone()), Box::new(position)), element, collection.span)
+}

@@ -1,0 +1,3 @@
+// expect: explore => error reason~uses itself
+inline spin() { spin() }
+init { spin() }

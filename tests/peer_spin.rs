@@ -1,0 +1,52 @@
+//! Compares `explore` with Spin's verifier on every Promela model that has a verdict.
+
+pub mod common;
+
+use common::{Scratch, text};
+use rayon::prelude::*;
+use std::process::Command;
+
+fn run(scratch: &Scratch, program: &str, arguments: &[&str]) -> String {
+    let output = Command::new(program).args(arguments).current_dir(scratch.path("")).output();
+    let output = output.unwrap_or_else(|cause| panic!("cannot run {program}: {cause}"));
+    text(&output.stdout) + &text(&output.stderr)
+}
+
+/// Spin's verdict on safety and end states, or else on one `ltl` block.
+fn spin_verdict(model: &str, property: Option<&str>) -> &'static str {
+    let scratch = Scratch::new();
+    scratch.write("model.pml", model);
+    let mut log = run(&scratch, "spin", &["-a", "model.pml"]);
+    let (defines, search): (&[&str], &[&str]) = match &property {
+        Some(name) => (&["-DNOREDUCE"], &["-w16", "-a", "-N", *name]),
+        None => (&["-DSAFETY", "-DNOCLAIM"], &["-w16"]),
+    };
+    log += &run(&scratch, "cc", &[defines, &["-w", "-o", "pan", "pan.c"]].concat());
+    assert!(scratch.path("pan").exists(), "{log}\n{model}");
+    let log = run(&scratch, &scratch.path("pan").to_string_lossy(), search);
+    assert!(log.contains("errors: ") && !log.contains("too small"), "{log}\n{model}");
+    if log.contains("errors: 0") { "holds" } else { "violated" }
+}
+
+#[test]
+#[ignore = "needs spin"]
+fn verdicts_are_spins() {
+    let mut cases = Vec::new();
+    for entry in std::fs::read_dir(common::repository("tests/models/promela")).unwrap() {
+        let path = entry.unwrap().path().to_string_lossy().into_owned();
+        let model = std::fs::read_to_string(&path).unwrap();
+        let commands = model.lines().filter_map(|line| line.strip_prefix("// expect: explore")?.split_once("=>"));
+        for (options, _) in commands.filter(|(options, verdict)| !options.contains("-D") && !verdict.contains("error"))
+        {
+            cases.push((path.clone(), model.clone(), options.trim().strip_prefix("--property ").map(String::from)));
+        }
+    }
+    assert!(cases.len() > 20);
+    let differences = cases.par_iter().filter_map(|(path, model, property)| {
+        let mut arguments = vec!["explore", path];
+        arguments.extend(property.iter().flat_map(|name| ["--property", name]));
+        let (ours, theirs) = (common::json(&arguments), spin_verdict(model, property.as_deref()));
+        (ours["verdict"] != theirs).then(|| format!("{path} {property:?}: Spin says {theirs}, but {ours}"))
+    });
+    assert_eq!(differences.collect::<Vec<_>>(), Vec::<String>::new());
+}
