@@ -173,7 +173,8 @@ pub struct Bounds {
     /// Several models run in parallel, and the worst verdict stands
     #[arg(required = true, value_name = "MODEL")]
     pub models: Vec<PathBuf>,
-    // WIRE bounds: #[command(flatten)] pub options: crate::driver::bounds::Options,
+    #[command(flatten)]
+    pub options: crate::driver::bounds::Options,
     #[command(flatten)]
     pub common: Common,
 }

@@ -19,6 +19,9 @@ pub fn run(task: &Task, path: &Path, budget: &Budget) -> (Run, Vec<Output>) {
     let mut outcome =
         model.clone().and_then(|model| drive(task, &model, &source, budget)).unwrap_or_else(Outcome::from);
     let model = model.ok();
+    if let (Some(model), Some(reason)) = (&model, &mut outcome.reason) {
+        model.processes.explain(reason);
+    }
     let unseen = model.iter().flat_map(|model| &model.warnings).filter(|warning| !outcome.warnings.contains(warning));
     let unseen: Vec<_> = unseen.cloned().collect();
     outcome.warnings.splice(0..0, unseen);
@@ -82,10 +85,7 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
             ))
         }
 
-        Task::Bounds(task) => {
-            // WIRE Ok(driver::bounds::bounds(model, source, &task.options, budget))
-            missing()
-        }
+        Task::Bounds(task) => Ok(crate::driver::bounds::bounds(model, source, &task.options, budget)),
 
         Task::Abstract(task) => {
             // WIRE: task.keep, task.selection; the model's text goes in Outcome::printed
@@ -151,6 +151,9 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
             let text = crate::report::certificate(model, proof.system(), proof.lemmas());
             outputs.push(Output { kind: "certificate", path: path.clone(), text });
         }
+    }
+    if let (Task::Bounds(task), Some(text)) = (task, &run.outcome.linear_program) {
+        outputs.extend(task.options.lp.iter().map(|path| Output { kind: "lp", path: path.clone(), text: text.clone() }));
     }
     if let (Some(path), Some(violation)) = (&task.common().trace, run.outcome.violations().first()) {
         let text = TraceFile::new(violation.replayed.model(), violation.replayed.trace(), &run.source).to_ron();

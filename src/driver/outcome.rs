@@ -106,6 +106,8 @@ pub struct Outcome {
     pub coverage: Vec<(String, u64)>,
     pub states: Option<u128>,
     pub bounds: Vec<(String, u64)>,
+    /// The program behind the bounds in LP format, when it is asked for.
+    pub linear_program: Option<String>,
     /// A model that is the command's result, and so goes to standard output.
     pub printed: Option<String>,
 }
@@ -130,6 +132,7 @@ impl Outcome {
             coverage: Vec::new(),
             states: None,
             bounds: Vec::new(),
+            linear_program: None,
             printed: None,
         }
     }

@@ -1,6 +1,7 @@
 //! Engines search, and propose lemmas or traces. None uses another's internals or a reader.
 
 mod bdd;
+pub mod bounds;
 pub mod explicit;
 pub mod independence;
 pub mod oracle;

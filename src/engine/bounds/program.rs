@@ -1,0 +1,244 @@
+//! The linear program: how often each edge is taken, subject to no counter going below zero.
+//!
+//! There is a counter for each node of each graph, which makes the edge counts a flow, and one for
+//! each kind of message in each channel. A bound is a solution of the dual: weights for the counters
+//! whose sum no edge increases. The solver only proposes these; [`Program::confirm`] decides.
+
+use super::System;
+use super::effects::Event;
+use super::graph::{Graph, ROOT};
+use crate::model::Value;
+use microlp::{ComparisonOp, OptimizationDirection, Problem, Variable};
+use num_rational::BigRational;
+use num_traits::{ToPrimitive, Zero};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// What the solver's floating-point answers may be off by.
+const TOLERANCE: f64 = 1e-6;
+const MAX_DENOMINATOR: i64 = 100_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Counter {
+    Node {
+        part: usize,
+        node: usize,
+    },
+    Messages {
+        channel: usize,
+        kind: Kind,
+    },
+    /// How much more often one part has taken a rule than another; two of these make it equally often.
+    Lead {
+        rule: usize,
+        follower: usize,
+        of_owner: bool,
+    },
+}
+
+/// A message of unknown kind is sent as `Sent`, may turn into any kind, and is received as `Taken`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Sent,
+    Known(Value),
+    Taken,
+}
+
+struct Column {
+    /// The part and the position of its edge; `None` where a message only changes its kind.
+    edge: Option<(usize, usize)>,
+    effect: BTreeMap<Counter, i64>,
+}
+
+pub struct Program {
+    columns: Vec<Column>,
+    /// For each channel, how far it may rise within one step above where the step leaves it.
+    overshoot: BTreeMap<usize, u64>,
+}
+
+fn optimum(problem: &Problem, variables: impl IntoIterator<Item = Variable>) -> Option<(f64, Vec<f64>)> {
+    let solution = problem.solve().ok()?.into_solution().ok()?;
+    Some((solution.objective(), variables.into_iter().map(|variable| solution.var_value(variable)).collect()))
+}
+
+/// The simplest fraction near a number.
+fn fraction(value: f64) -> Option<BigRational> {
+    let near =
+        |denominator: &i64| (value * *denominator as f64 - (value * *denominator as f64).round()).abs() < TOLERANCE;
+    let denominator = (1..=MAX_DENOMINATOR).find(near)?;
+    Some(BigRational::new(((value * denominator as f64).round() as i64).into(), denominator.into()))
+}
+
+impl Program {
+    /// Parts without a graph are left out, and the channels that they send to never run dry.
+    pub fn new(system: &System, graphs: &[Option<Graph>]) -> Self {
+        let mut followers = BTreeMap::<usize, Vec<usize>>::new();
+        let parts = || graphs.iter().enumerate().filter_map(|(part, graph)| Some((part, graph.as_ref()?)));
+        for (part, graph) in parts() {
+            graph.follows.iter().for_each(|&rule| followers.entry(rule).or_default().push(part));
+        }
+        let mut program = Program { columns: Vec::new(), overshoot: BTreeMap::new() };
+        for (part, graph) in parts() {
+            for (at, edge) in graph.edges.iter().enumerate() {
+                let (rule, owner, mut effect) = (edge.rule, system.rules[edge.rule].part, BTreeMap::new());
+                let mut add = |counter, amount: i64| *effect.entry(counter).or_default() += amount;
+                add(Counter::Node { part, node: edge.from }, -1);
+                add(Counter::Node { part, node: edge.to }, 1);
+                for &Event { channel, kind, sent } in
+                    edge.events.iter().filter(|event| system.is_checked(event.channel))
+                {
+                    let kind = kind
+                        .filter(|_| !system.edited.contains(&channel))
+                        .map_or(if sent { Kind::Sent } else { Kind::Taken }, Kind::Known);
+                    add(Counter::Messages { channel, kind }, if sent { 1 } else { -1 });
+                }
+                let others = followers.get(&rule).into_iter().flatten().filter(|_| graphs[owner].is_some());
+                for &follower in others.filter(|&&follower| part == owner || part == follower) {
+                    for of_owner in [false, true] {
+                        add(
+                            Counter::Lead { rule, follower, of_owner },
+                            if of_owner == (part == owner) { 1 } else { -1 },
+                        );
+                    }
+                }
+                effect.retain(|_, amount| *amount != 0);
+                program.columns.extend((!effect.is_empty()).then_some(Column { edge: Some((part, at)), effect }));
+                program.note_overshoot(&edge.events);
+            }
+        }
+        for counter in program.counters() {
+            let Counter::Messages { channel, kind } = counter else { continue };
+            let changes = if let Kind::Known(_) = kind {
+                [(Kind::Sent, kind), (kind, Kind::Taken)]
+            } else {
+                [(Kind::Sent, Kind::Taken); 2]
+            };
+            program.columns.extend(BTreeSet::from(changes).into_iter().map(|(from, to)| Column {
+                edge: None,
+                effect:
+                    [(from, -1), (to, 1)].map(|(kind, amount)| (Counter::Messages { channel, kind }, amount)).into(),
+            }));
+        }
+        program
+    }
+
+    fn note_overshoot(&mut self, events: &[Event]) {
+        let mut levels = BTreeMap::<usize, (i64, i64)>::new();
+        for event in events {
+            let (level, peak) = levels.entry(event.channel).or_default();
+            *level += if event.sent { 1 } else { -1 };
+            *peak = (*peak).max(*level);
+        }
+        for (channel, (level, peak)) in levels {
+            let overshoot = self.overshoot.entry(channel).or_default();
+            *overshoot = (*overshoot).max(peak.abs_diff(level.max(0)));
+        }
+    }
+
+    fn counters(&self) -> BTreeSet<Counter> {
+        self.columns.iter().flat_map(|column| column.effect.keys().copied()).collect()
+    }
+
+    /// For each counter, the columns that change it.
+    fn rows(&self) -> BTreeMap<Counter, Vec<(usize, i64)>> {
+        let mut rows = BTreeMap::<_, Vec<_>>::new();
+        for (at, column) in self.columns.iter().enumerate() {
+            column.effect.iter().for_each(|(&counter, &amount)| rows.entry(counter).or_default().push((at, amount)));
+        }
+        rows
+    }
+
+    /// How many messages each column adds in all.
+    fn gains(&self) -> impl Iterator<Item = i64> {
+        let messages =
+            |(counter, amount): (&Counter, &i64)| if matches!(counter, Counter::Messages { .. }) { *amount } else { 0 };
+        self.columns.iter().map(move |column| column.effect.iter().map(messages).sum())
+    }
+
+    /// The edges of some cycles that together send more than they receive; empty if none is found.
+    pub fn flood(&self) -> BTreeSet<(usize, usize)> {
+        let mut problem = Problem::new(OptimizationDirection::Maximize);
+        let counts: Vec<_> = self.gains().map(|gain| problem.add_var(gain as f64, (0.0, f64::INFINITY))).collect();
+        for row in self.rows().into_values() {
+            problem.add_constraint(
+                row.into_iter().map(|(at, amount)| (counts[at], amount as f64)),
+                ComparisonOp::Ge,
+                0.0,
+            );
+        }
+        problem.add_constraint(counts.iter().map(|&count| (count, 1.0)), ComparisonOp::Le, counts.len() as f64);
+        let (_, counts) = optimum(&problem, counts).filter(|(gain, _)| *gain > TOLERANCE).unwrap_or_default();
+        self.columns
+            .iter()
+            .zip(counts)
+            .filter(|(_, count)| *count > TOLERANCE)
+            .filter_map(|(column, _)| column.edge)
+            .collect()
+    }
+
+    /// The most messages that a channel can hold, if a bound is found and confirmed.
+    pub fn bound(&self, channel: usize) -> Option<u64> {
+        let mut problem = Problem::new(OptimizationDirection::Minimize);
+        let weight = |counter| {
+            (counter, problem.add_var(is_initial(counter).into(), (is_in(counter, channel).into(), f64::INFINITY)))
+        };
+        let weights: BTreeMap<_, _> = self.counters().into_iter().map(weight).collect();
+        for column in &self.columns {
+            problem.add_constraint(
+                column.effect.iter().map(|(counter, &amount)| (weights[counter], amount as f64)),
+                ComparisonOp::Le,
+                0.0,
+            );
+        }
+        let (_, values) = optimum(&problem, weights.values().copied())?;
+        let exact = weights.into_keys().zip(values).map(|(counter, value)| Some((counter, fraction(value)?)));
+        self.confirm(channel, &exact.collect::<Option<_>>()?)?
+            .checked_add(self.overshoot.get(&channel).copied().unwrap_or(0))
+    }
+
+    /// No edge increases the weighted sum of the counters, none of which is negative, and each of
+    /// the channel's messages weighs at least 1. So the channel holds no more than the first sum.
+    fn confirm(&self, channel: usize, weights: &BTreeMap<Counter, BigRational>) -> Option<u64> {
+        let whole = |value: i64| BigRational::from_integer(value.into());
+        let change = |column: &Column| {
+            column.effect.iter().map(|(counter, &amount)| &weights[counter] * whole(amount)).sum::<BigRational>()
+        };
+        let heavy = weights.iter().all(|(&counter, weight)| *weight >= whole(is_in(counter, channel).into()));
+        let first: BigRational =
+            weights.iter().filter(|(counter, _)| is_initial(**counter)).map(|(_, weight)| weight).sum();
+        (heavy && self.columns.iter().all(|column| change(column) <= BigRational::zero()))
+            .then(|| first.to_integer().to_u64())?
+    }
+
+    /// The search for flooding cycles in LP format. The channels are bounded if its optimum is 0.
+    pub fn to_lp(&self, describe: impl Fn(usize, usize) -> String) -> String {
+        let sum = |terms: Vec<(usize, i64)>| {
+            terms.iter().map(|(at, amount)| format!("\n   {amount:+} x{at}")).collect::<String>()
+        };
+        let mut text =
+            String::from("\\ How often each edge is taken. If the optimum is 0, no cycles flood a channel.\n");
+        for (at, column) in self.columns.iter().enumerate() {
+            let meaning = column
+                .edge
+                .map_or("a message's kind is forgotten or guessed".into(), |(part, edge)| describe(part, edge));
+            text += &format!("\\ x{at}: {}\n", meaning.escape_debug());
+        }
+        text += &format!("Maximize\n messages:{}\nSubject To\n", sum(self.gains().enumerate().collect()));
+        for (at, (counter, row)) in self.rows().into_iter().enumerate() {
+            let name = match counter {
+                Counter::Node { .. } => "flow",
+                Counter::Messages { .. } => "channel",
+                Counter::Lead { .. } => "together",
+            };
+            text += &format!(" {name}{at}:{} >= 0\n", sum(row));
+        }
+        text + &format!(" scale:{} <= 1\nEnd\n", sum((0..self.columns.len()).map(|at| (at, 1)).collect()))
+    }
+}
+
+fn is_initial(counter: Counter) -> bool {
+    matches!(counter, Counter::Node { node: ROOT, .. })
+}
+
+fn is_in(counter: Counter, channel: usize) -> bool {
+    matches!(counter, Counter::Messages { channel: its, .. } if its == channel)
+}
