@@ -3,25 +3,10 @@
 //! `cargo bench --bench beside_rumur -- [--threads N] MODEL.m ...` prints a Markdown table.
 //! It needs `rumur`, a C compiler and GNU time.
 
+mod measure;
+
+use measure::{Measured, measure};
 use std::path::Path;
-use std::process::Command;
-
-/// What a run printed, its elapsed and processor seconds, and its peak in bytes.
-struct Measured {
-    printed: String,
-    elapsed: f64,
-    processor: f64,
-    peak: f64,
-}
-
-fn measure(folder: &Path, command: &[&str]) -> Measured {
-    let output = Command::new("time").args(["-f", "%e %U %S %M"]).args(command).current_dir(folder).output();
-    let output = output.expect("GNU time is installed");
-    let [printed, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-    assert!(output.status.success(), "{command:?} failed:\n{printed}{errors}");
-    let figures: Vec<f64> = errors.lines().last().unwrap().split(' ').map(|figure| figure.parse().unwrap()).collect();
-    Measured { printed, elapsed: figures[0], processor: figures[1] + figures[2], peak: figures[3] * 1024.0 }
-}
 
 fn main() {
     let mut arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();

@@ -1,10 +1,12 @@
 //! Temporal formulas on a run that ends in a cycle.
 
 use super::Rejection;
-use super::replay::undecided;
+use super::replay::{Violated, undecided};
 use crate::budget::Budget;
-use crate::model::{Cell, Expr, Interpreter, Ltl, Model, Prefix, PropertyId, PropertyKind, Value};
+use crate::evidence::Ending;
+use crate::model::{Actor, Cell, Fault, Firing, Interpreter, Ltl, Model, Prefix, PropertyId, PropertyKind, Value};
 use crate::source::Diagnostic;
+use std::collections::BTreeSet;
 
 /// Confirms that the states, repeated for ever from `start` on, are a run that breaks the property.
 pub fn refutes(
@@ -36,12 +38,32 @@ pub fn refutes(
     refuse(&format!("the run satisfies `{}`", property.name))
 }
 
-pub fn atoms(formula: &Ltl) -> Vec<&Expr> {
-    match formula {
-        Ltl::Atom(atom) => vec![atom],
-        Ltl::Not(a) | Ltl::Next(a) | Ltl::Always(a) | Ltl::Eventually(a) => atoms(a),
-        Ltl::And(a, b) | Ltl::Or(a, b) | Ltl::Until(a, b) | Ltl::Release(a, b) => [atoms(a), atoms(b)].concat(),
+/// Confirms that a replayed loop is weakly fair: whatever is enabled throughout it moves in it.
+pub fn fair(run: &Violated) -> Result<(), Rejection> {
+    let (model, trace) = (&**run.model(), run.trace());
+    let Ending::Loop { start } = trace.ending else { return Ok(()) };
+    let mut interpreter = Interpreter::new(model);
+    let mut neglected: Option<BTreeSet<Actor>> = None;
+    for (state, firing) in run.states().iter().zip(&trace.steps).skip(start) {
+        let mut ready: Vec<_> = interpreter.successors(state).into_iter().map(|(firing, _)| firing).collect();
+        if !model.processes.all.is_empty() && model.rules[firing.rule].priority > 0 {
+            // Another process's atomic sequence does not disable a process.
+            for (index, rule) in model.rules.iter().enumerate().filter(|(_, rule)| rule.priority == 0) {
+                let guard = interpreter.test(&rule.prefix, &[], rule.guard.as_ref(), state);
+                let is_ready = !matches!(guard, Ok(false) | Err(Fault::Discarded));
+                ready.extend(is_ready.then(|| Firing { rule: index, ..Firing::default() }));
+            }
+        }
+        let ready = ready.iter().flat_map(|firing| model.actors(firing.rule, &firing.arguments));
+        let moving = model.actors(firing.rule, &firing.arguments);
+        let is_still =
+            |actor: &Actor| !moving.contains(actor) && neglected.as_ref().is_none_or(|all| all.contains(actor));
+        neglected = Some(ready.filter(is_still).collect());
     }
+    if neglected.is_some_and(|neglected| !neglected.is_empty()) {
+        return Err(Rejection::Ending("the loop is not weakly fair".into()));
+    }
+    Ok(())
 }
 
 /// The last state is followed by the one at `start`.

@@ -11,6 +11,7 @@ mod obligation;
 mod replay;
 
 pub use induction::{Proved, excludes, is_initial, lemmas, needs, surviving};
+pub use lasso::fair;
 pub use replay::{Violated, trace};
 
 use crate::budget::Stop;

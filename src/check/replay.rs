@@ -124,7 +124,7 @@ impl Replay<'_> {
                 | PropertyKind::Liveness(predicate)
                 | PropertyKind::Cover(Some(predicate)) => self.results(predicate, state),
                 PropertyKind::Temporal(prefix, formula) => {
-                    let atoms = lasso::atoms(formula).into_iter();
+                    let atoms = formula.atoms().into_iter();
                     let predicates = atoms.map(|atom| Predicate { prefix: prefix.clone(), condition: atom.clone() });
                     predicates.flat_map(|predicate| self.results(&predicate, state)).collect()
                 }

@@ -76,6 +76,10 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
 
         Task::Replay(task) => Ok(crate::driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, budget)),
 
+        Task::Explore(task) if task.models.len() > 1 && task.options.workers.are_several() => {
+            Err(Diagnostic::general("worker processes take one model at a time"))
+        }
+
         Task::Explore(task) => {
             let properties = selected(model, &task.selection)?;
             Ok(crate::driver::explore::explore(

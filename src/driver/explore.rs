@@ -1,9 +1,10 @@
 //! `explore`: checks one instance of a model.
 
 use super::outcome::{Finding, Outcome, Verdict, Violation};
+use super::workers::Workers;
 use crate::budget::Budget;
 use crate::check::{self, Violated};
-use crate::engine::explicit::{self, Machine, Plan, Report, Settings, Strategy};
+use crate::engine::explicit::{self, Machine, Plan, Reduction, Report, Settings, Strategy};
 use crate::model::{Language, Model, PropertyId, PropertyKind, TypeId};
 use crate::source::{Diagnostic, Severity};
 use std::sync::Arc;
@@ -37,6 +38,15 @@ pub enum SearchOrder {
     Random,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Fairness {
+    /// Every run counts
+    #[default]
+    None,
+    /// A process, or else a rule instance, that stays enabled must move
+    Weak,
+}
+
 #[derive(Clone, Default, clap::Args)]
 #[group(id = "explore")]
 pub struct Options {
@@ -55,6 +65,9 @@ pub struct Options {
     /// Report deadlocks
     #[arg(long, value_enum, default_value_t)]
     pub deadlock: Switch,
+    /// Which runs a temporal property speaks of
+    #[arg(long, value_enum, default_value_t)]
+    pub fairness: Fairness,
     /// The order in which states are visited
     #[arg(long, value_enum, default_value_t)]
     pub search: SearchOrder,
@@ -70,6 +83,8 @@ pub struct Options {
     /// Store 64 bits of each state, at a stated risk of missing some
     #[arg(long)]
     pub hash_compaction: bool,
+    #[command(flatten)]
+    pub workers: Workers,
 }
 
 pub fn explore(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
@@ -81,9 +96,17 @@ pub fn explore(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcom
     let is_wanted =
         |id: &PropertyId| if options.properties.is_empty() { is_default(id) } else { options.properties.contains(id) };
     let properties: Vec<_> = model.property_ids().filter(is_wanted).collect();
+    let (temporal, others): (Vec<_>, Vec<_>) =
+        properties.iter().partition(|&&id| matches!(model[id].kind, PropertyKind::Temporal(..)));
     let mut outcome = match options.engine {
-        Engine::Explicit => explore_explicitly(model, &properties, options, budget),
+        _ if others.is_empty() => Outcome::new(Verdict::Holds),
+        Engine::Explicit => explore_explicitly(model, &others, options, budget),
     };
+    if options.workers.is_helper() {
+        // The process that started this one answers, and writes the reports.
+        std::process::exit(0);
+    }
+    super::temporal::decide(model, &temporal, options, budget, &mut outcome);
     let skipped = model.property_ids().filter(|id| !properties.contains(id));
     let skipped: Vec<_> = skipped.map(|id| format!("`{}`", model[id].name)).collect();
     if !skipped.is_empty() {
@@ -99,15 +122,21 @@ pub(super) struct Explored {
     /// Why a property with no violation may not hold.
     pub doubt: Option<Diagnostic>,
     pub symmetric: Vec<TypeId>,
+    pub is_reduced: bool,
     pub warnings: Vec<Diagnostic>,
 }
 
 pub(super) fn explicit_search(model: &Arc<Model>, settings: Settings, plan: &Plan, budget: &Budget) -> Explored {
     let mut machine = Machine::audited(model, settings);
-    let mut report = explicit::search(&machine, plan, budget);
+    let search = |machine: &mut Machine| {
+        let observed: Vec<_> = model.property_ids().filter(|&id| machine.property(id).is_some()).collect();
+        machine.reduction = plan.reduce.then(|| Reduction::new(machine, &observed)).flatten();
+        explicit::search(machine, plan, budget)
+    };
+    let mut report = search(&mut machine);
     if report.ordered.is_some() {
         machine = Machine::new(model, settings, &[]);
-        report = explicit::search(&machine, plan, budget);
+        report = search(&mut machine);
     }
     let (mut violations, mut refusal) = (Vec::new(), None);
     for (&property, trace) in &report.broken {
@@ -137,7 +166,14 @@ pub(super) fn explicit_search(model: &Arc<Model>, settings: Settings, plan: &Pla
     });
     let doubt = stopped.or(refusal).map(Diagnostic::general).or_else(|| report.gap.clone());
     let doubt = doubt.map(|doubt| Diagnostic { severity: Severity::Unsupported, ..doubt });
-    Explored { report, violations, doubt, symmetric, warnings: machine.warnings }
+    Explored {
+        report,
+        violations,
+        doubt,
+        symmetric,
+        is_reduced: machine.reduction.is_some(),
+        warnings: machine.warnings,
+    }
 }
 
 fn explore_explicitly(model: &Arc<Model>, properties: &[PropertyId], options: &Options, budget: &Budget) -> Outcome {
@@ -148,17 +184,28 @@ fn explore_explicitly(model: &Arc<Model>, properties: &[PropertyId], options: &O
             (Strategy::Simulation { walks: options.walks, seed: options.seed }, options.depth.or(Some(WALK_DEPTH)))
         }
     };
+    let job = || format!("{model:?} {properties:?} {:?}", [options.symmetry, options.por].map(|it| it == Switch::On));
+    let cluster = match options.workers.connect(job) {
+        Ok(cluster) => cluster.map(Arc::new),
+        Err(cause) => return cause.into(),
+    };
     let plan = Plan {
+        cluster,
         properties: properties.to_vec(),
         strategy,
         depth,
         hash_compaction: options.hash_compaction,
         persistence: if options.search == SearchOrder::Random { 0 } else { PERSISTENCE },
         parallel: true,
+        reduce: options.por == Switch::On
+            && depth.is_none()
+            && !properties.iter().any(|&id| matches!(model[id].kind, PropertyKind::Liveness(_))),
+        most_states: None,
     };
     let settings =
         Settings { symmetry: options.symmetry == Switch::On && options.search != SearchOrder::Random, lazy: false };
-    let explored = explicit_search(model, settings, &plan, budget);
+    let mut explored = explicit_search(model, settings, &plan, budget);
+    let long_traces = super::reduction::shorten(model, settings, &plan, budget, &mut explored);
     let report = &explored.report;
     if report.states == 0 && report.broken.is_empty() && explored.doubt.is_none() {
         return Diagnostic::general("the model has no initial state").into();
@@ -179,6 +226,7 @@ fn explore_explicitly(model: &Arc<Model>, properties: &[PropertyId], options: &O
     }
     outcome.reason.take_if(|_| outcome.verdict != Verdict::Unknown);
     describe(model, &plan, &explored, &mut outcome);
+    outcome.notes.extend(long_traces);
     outcome
 }
 
@@ -190,7 +238,6 @@ fn doubt(model: &Model, id: PropertyId, explored: &Explored) -> Option<Diagnosti
         _ if explored.doubt.is_some() => return explored.doubt.clone(),
         _ if report.undecided.contains(&id) => "cannot be evaluated in some reachable state",
         PropertyKind::Cover(_) => "is not covered by any reachable state",
-        PropertyKind::Temporal(..) => "is temporal, which this search does not decide",
         _ => return None,
     };
     Some(Diagnostic::unsupported(property.span, format!("`{}` {cause}", property.name)))
@@ -212,6 +259,9 @@ fn describe(model: &Model, plan: &Plan, explored: &Explored, outcome: &mut Outco
     if !explored.symmetric.is_empty() {
         let types: Vec<_> = explored.symmetric.iter().map(|&ty| format!("`{}`", model.type_name(ty))).collect();
         outcome.notes.push(format!("States are counted up to symmetry over {}.", types.join(", ")));
+    }
+    if explored.is_reduced {
+        outcome.notes.push("States are counted after partial-order reduction; --por off counts all.".into());
     }
     if plan.hash_compaction && !is_simulation {
         let risk = ((report.states as f64).powi(2) / 2f64.powi(65)).min(1.0);

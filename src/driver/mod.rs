@@ -7,5 +7,8 @@ pub mod explore;
 pub mod outcome;
 pub mod prove;
 pub mod recheck;
+mod reduction;
 pub mod replay;
+mod temporal;
 pub mod views;
+mod workers;

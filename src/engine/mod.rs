@@ -2,6 +2,7 @@
 
 mod bdd;
 pub mod bounds;
+pub mod cluster;
 pub mod explicit;
 pub mod independence;
 pub mod oracle;

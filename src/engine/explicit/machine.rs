@@ -7,6 +7,7 @@ use super::compile::{Compiler, Routine};
 use super::processor::{Choice, Processor};
 use super::sieve::Sieve;
 use super::symmetry::{Canonicaliser, Symmetry};
+use super::twophase::Reduction;
 use crate::budget::Budget;
 use crate::model::{Cell, ExprKind, Fault, Firing, Interpreter, Model, Predicate, PropertyId, PropertyKind};
 use crate::model::{LocalId, Rule, StmtKind, TypeId, TypeKind, Value};
@@ -83,9 +84,11 @@ pub struct Machine<'m> {
     pub extras: Vec<Condition>,
     symmetry: Option<Symmetry>,
     /// The types that change the order of a loop that the search must check.
-    audited: Vec<TypeId>,
+    pub(super) audited: Vec<TypeId>,
     /// Why symmetry is off for some types.
     pub warnings: Vec<Diagnostic>,
+    /// With one, a search takes each successor through its safe steps before it stores it.
+    pub reduction: Option<Reduction>,
     lazy: bool,
 }
 
@@ -170,6 +173,7 @@ impl<'m> Machine<'m> {
                     extras,
                     symmetry,
                     warnings,
+                    reduction: None,
                     lazy,
                 };
             } else {

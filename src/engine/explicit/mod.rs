@@ -6,6 +6,7 @@
 mod audit;
 mod code;
 mod compile;
+mod distributed;
 mod layout;
 mod liveness;
 mod machine;
@@ -15,8 +16,12 @@ mod search;
 mod sieve;
 mod store;
 mod symmetry;
+mod temporal;
 mod trace;
+mod twophase;
 mod worker;
 
 pub use machine::{Machine, Settings};
 pub use search::{Plan, Report, Strategy, search};
+pub use temporal::find_lasso;
+pub use twophase::Reduction;

@@ -10,13 +10,14 @@ use super::store::{Compact, Exact, Log, NO_STATE, POSITION_BITS, POSITION_MASK, 
 use super::trace::{Finale, rebuild};
 use super::worker::{Chunk, Sighting, Worker};
 use crate::budget::{Budget, Stop};
+use crate::engine::cluster::Cluster;
 use crate::evidence::Trace;
 use crate::model::{LocalId, PropertyId, PropertyKind};
 use crate::source::Diagnostic;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 const SHARDS: usize = 1 << (32 - POSITION_BITS);
 const CHUNK_STATES: usize = 128;
@@ -46,6 +47,12 @@ pub struct Plan {
     /// How many more states to visit after the first violation, for the other properties' sake.
     pub persistence: u64,
     pub parallel: bool,
+    /// Whether to give the machine a partial-order reduction.
+    pub reduce: bool,
+    /// The number of states at which to give up.
+    pub most_states: Option<u64>,
+    /// The processes that share the search, which is then exact and breadth first.
+    pub cluster: Option<Arc<Cluster>>,
 }
 
 #[derive(Default)]
@@ -109,6 +116,9 @@ fn search_in<S: Store>(machine: &Machine, plan: &Plan, budget: &Budget) -> Repor
         machine.property(*id).is_some() && (plan.properties.contains(id) || faults_count && model[*id].is_safety())
     };
     let predicates: Vec<_> = model.property_ids().filter(is_evaluated).collect();
+    if let Some(cluster) = &plan.cluster {
+        return super::distributed::search(machine, plan, &predicates, cluster, budget);
+    }
     let mut search = Search::<S> {
         machine,
         plan,
@@ -117,7 +127,7 @@ fn search_in<S: Store>(machine: &Machine, plan: &Plan, budget: &Budget) -> Repor
         idle: Mutex::default(),
         shards: Vec::new(),
         report: Report::default(),
-        quit_at: u64::MAX,
+        quit_at: plan.most_states.unwrap_or(u64::MAX),
     };
     let result = match plan.strategy {
         Strategy::BreadthFirst => search.run(&mut BreadthFirst::default()),

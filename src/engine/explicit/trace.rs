@@ -6,6 +6,7 @@
 
 use super::machine::{Machine, Step};
 use super::processor::Choice;
+use super::twophase::Hastener;
 use crate::budget::Budget;
 use crate::evidence::{Ending, Trace};
 use crate::model::{Fault, Firing, PropertyId, TypeId};
@@ -62,13 +63,18 @@ pub fn rebuild(
     let budget = Budget::unlimited();
     let (mut runner, mut judge) = (machine.runner(&budget), machine.runner(&budget));
     let (mut run, mut state) = (Run::default(), Vec::new());
+    let mut hastener = Hastener::new(machine, &budget);
     for position in 0..length + usize::from(matches!(finale, Finale::Firing)) {
         let mut found = None;
         let visit = |step: Step| {
+            let (mut reached, mut safe_steps) = (step.next.unwrap_or_default().to_vec(), Vec::new());
             let fits = match step.next {
                 _ if found.is_some() => false,
-                Ok(next) if position < length => {
-                    let mut canonical = next.to_vec();
+                Ok(_) if position < length => {
+                    if let Some(hastener) = hastener.as_mut().filter(|_| position > 0) {
+                        hastener.hasten(&mut reached, Some(&mut safe_steps));
+                    }
+                    let mut canonical = reached.clone();
                     judge.canonicalise(&mut canonical);
                     matches(position, &canonical)
                 }
@@ -78,7 +84,8 @@ pub fn rebuild(
             if fits {
                 run.firings.push(Firing { choices: Vec::new(), ..step.firing() });
                 run.settle(machine, step.choices);
-                found = Some(step.next.unwrap_or_default().to_vec());
+                run.firings.extend(safe_steps);
+                found = Some(reached);
             }
         };
         if position == 0 {

@@ -4,6 +4,7 @@ use super::audit::order_dependence;
 use super::machine::{Machine, Runner, Step};
 use super::store::{NO_STATE, hash};
 use super::trace::Finale;
+use super::twophase::Hastener;
 use crate::budget::Budget;
 use crate::model::{Fault, LocalId, PropertyId, PropertyKind};
 use crate::source::Diagnostic;
@@ -56,6 +57,7 @@ pub struct Worker<'a> {
     machine: &'a Machine<'a>,
     budget: &'a Budget,
     pub runner: Runner<'a>,
+    hastener: Option<Hastener<'a>>,
     /// The properties whose predicates are evaluated in each state.
     predicates: &'a [PropertyId],
     /// The bits that each group of predicates reads; the groups take the predicates in turn.
@@ -72,7 +74,16 @@ impl<'a> Worker<'a> {
         for (at, condition) in predicates.iter().filter_map(|&id| machine.property(id)).enumerate() {
             footprints[at % GROUPS].iter_mut().zip(&condition.footprint).for_each(|(all, own)| *all |= own);
         }
-        Worker { machine, budget, runner, predicates, footprints, deadlock, fired }
+        Worker {
+            machine,
+            budget,
+            runner,
+            hastener: Hastener::new(machine, budget),
+            predicates,
+            footprints,
+            deadlock,
+            fired,
+        }
     }
 
     /// Finds the successors of some records, or with none the initial states.
@@ -115,6 +126,13 @@ impl<'a> Worker<'a> {
                     Ok(false) => {}
                     Err(_) => sightings.push(Sighting::Undecided(property)),
                 }
+            }
+        }
+        if let Some(hastener) = self.hastener.as_mut().filter(|_| !records.is_empty()) {
+            for record in successors.chunks_exact_mut(size).take_while(|_| self.budget.check().is_ok()) {
+                hastener.hasten(&mut record[1..], None);
+                hastener.fired.iter().for_each(|&rule| self.fired[rule] += 1);
+                sightings.extend(hastener.covered.iter().copied().map(Sighting::Covered));
             }
         }
         hashes.clear();

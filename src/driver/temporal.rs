@@ -1,0 +1,78 @@
+//! The temporal properties of `explore`.
+
+use super::explore::{Fairness, Options, SearchOrder, Switch};
+use super::outcome::{Finding, Outcome, Verdict, Violation};
+use crate::budget::Budget;
+use crate::check::{self, Violated};
+use crate::engine::explicit::{self, Machine, Reduction, Settings};
+use crate::model::{Fault, Model, PropertyId, PropertyKind};
+use crate::source::{Diagnostic, Severity};
+use std::sync::Arc;
+
+/// Adds the verdicts on some temporal properties to those on the others.
+pub fn decide(
+    model: &Arc<Model>,
+    properties: &[PropertyId],
+    options: &Options,
+    budget: &Budget,
+    outcome: &mut Outcome,
+) {
+    if properties.is_empty() || outcome.verdict == Verdict::Error {
+        return;
+    }
+    let (mut machine, mut nodes) = (Machine::new(model, Settings::default(), &[]), 0);
+    for &id in properties {
+        let (verdict, violation) = match refute(model, &mut machine, id, options, budget, &mut nodes) {
+            Ok(None) => (Verdict::Holds, None),
+            Ok(Some(replayed)) => (Verdict::Violated, Some(Violation { n: None, replayed })),
+            Err(cause) if cause.severity == Severity::Error => return *outcome = cause.into(),
+            Err(doubt) => {
+                outcome.reason.get_or_insert(doubt);
+                (Verdict::Unknown, None)
+            }
+        };
+        outcome.verdict = outcome.verdict.worst(verdict);
+        outcome.properties.push(Finding { name: model[id].name.clone(), verdict, violation });
+    }
+    outcome.reason.take_if(|_| outcome.verdict != Verdict::Unknown);
+    outcome.statistics.push(("product_states", nodes.into()));
+    outcome.scope.push(match options.fairness {
+        Fairness::None => "Temporal properties cover every run, fair or not.".into(),
+        Fairness::Weak => "Temporal properties cover the weakly fair runs only.".into(),
+    });
+}
+
+fn refute(
+    model: &Arc<Model>,
+    machine: &mut Machine,
+    id: PropertyId,
+    options: &Options,
+    budget: &Budget,
+    nodes: &mut u64,
+) -> Result<Option<Violated>, Diagnostic> {
+    let (property, fair) = (&model[id], options.fairness == Fairness::Weak);
+    let doubt =
+        |cause: String| Diagnostic::unsupported(property.span, format!("`{}` is undecided: {cause}", property.name));
+    if options.search == SearchOrder::Random || options.depth.is_some() {
+        return Err(doubt("a temporal property needs a search without a depth bound".into()));
+    }
+    let counts_steps = matches!(&property.kind, PropertyKind::Temporal(_, formula) if formula.counts_steps());
+    let is_reduced = options.por == Switch::On && !fair && !counts_steps;
+    machine.reduction = is_reduced.then(|| Reduction::new(machine, &[id])).flatten();
+    let lassos = explicit::find_lasso(machine, id, fair, budget).map_err(|stop| doubt(stop.to_string()))?;
+    *nodes += lassos.nodes;
+    match (&lassos.found, lassos.fault) {
+        (Some(trace), _) => {
+            let replayed = check::trace(model, trace, budget);
+            let replayed = replayed.and_then(|run| if fair { check::fair(&run).map(|()| run) } else { Ok(run) });
+            replayed.map(Some).map_err(|rejection| doubt(format!("a trace was not confirmed: {rejection}")))
+        }
+        (None, Some(Fault::Broken { property, span, .. })) => {
+            let doubt = doubt(format!("a run ends where `{}` fails", model[property].name));
+            Err(Diagnostic::unsupported(span, doubt.message))
+        }
+        (None, Some(fault)) => Err(doubt(fault.to_string())),
+        (None, None) if !lassos.has_initial_state => Err(Diagnostic::general("the model has no initial state")),
+        (None, None) => Ok(None),
+    }
+}
