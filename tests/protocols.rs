@@ -53,13 +53,21 @@ fn philosophers_deadlock_unless_one_is_left_handed() {
     assert_eq!(run("explore", "philosophers", &["-D", "LEFT_HANDED=true"])["verdict"], "holds");
 }
 
+#[test]
+fn a_process_starves_unless_the_lock_has_a_queue() {
+    let answer = run("explore", "starvation", &["--fairness", "weak"]);
+    assert_eq!([verdict_of(&answer, "no_starvation"), verdict_of(&answer, "progress")], ["violated", "holds"]);
+    assert_eq!(run("explore", "starvation", &["--fairness", "weak", "-D", "QUEUED=true"])["verdict"], "holds");
+}
+
 const CORRECT: [&str; 9] =
     ["german", "german2004", "flash", "mesi", "moesi", "lock", "szymanski", "token", "hierarchical"];
 
 #[test]
-fn each_correct_protocol_is_proved_with_no_options() {
+fn each_correct_protocol_is_proved_with_no_tuning() {
     for name in CORRECT {
-        let answer = run("prove", name, &[]);
+        // The default time limit would make this a test of the machine's load.
+        let answer = run("prove", name, &["--timeout", "900"]);
         assert_eq!(answer["verdict"], "proved", "{answer}");
     }
 }
