@@ -5,9 +5,6 @@ pub mod common;
 use common::{Scratch, repository, text};
 use std::process::{Command, Output};
 
-/// Protocols that Rumur needs minutes for with two processes.
-const LARGE: [&str; 2] = ["flash", "german2004"];
-
 fn succeed(command: &mut Command) -> Output {
     let output = command.output().unwrap_or_else(|cause| panic!("cannot run {command:?}: {cause}"));
     assert!(output.status.success(), "{command:?}:\n{}\n{}", text(&output.stdout), text(&output.stderr));
@@ -46,8 +43,7 @@ fn shipped_lemmas_hold_in_rumur() {
     for name in stems("lemmas", ".ron") {
         let (model, lemmas) =
             (repository(&format!("protocols/{name}.proto")), repository(&format!("lemmas/{name}.ron")));
-        let size = if LARGE.contains(&name.as_str()) { "N=2" } else { "N=3" };
-        assert_rumur_agrees(&Scratch::new(), &[&model, "-D", size], &["--lemmas", &lemmas, "--no-temporal"]);
+        assert_rumur_agrees(&Scratch::new(), &[&model], &["--lemmas", &lemmas, "--no-temporal"]);
     }
 }
 

@@ -15,6 +15,18 @@ impl Printer<'_> {
         let model = self.model;
         let code = match &expr.kind {
             ExprKind::Literal(value) => self.literal(expr.ty, *value),
+            // Rumur has no room for a function's record or array within a property.
+            ExprKind::Binary(..) | ExprKind::Call(..)
+                if !self.frame.open
+                    && model.language != Language::Murphi
+                    && expr.operands().iter().any(|operand| !model[operand.ty].is_scalar() && !operand.is_place()) =>
+            {
+                self.outlined("evaluate", expr, expr.ty, |this| {
+                    let value = this.expr(expr)?.text;
+                    this.page.line(format!("return {value};"));
+                    Ok(())
+                })?
+            }
             // A variable that nothing assigns.
             ExprKind::Undefined if self.frame.open => Code::atom(self.variable("unset", expr.ty)?),
             ExprKind::Undefined | ExprKind::Compose(_) => self.computed(expr)?,
