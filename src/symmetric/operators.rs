@@ -167,7 +167,8 @@ impl Run<'_> {
     /// A scalar as a value of `ty`. Where it is out of range the result is some value of `ty`.
     pub fn convert(&mut self, term: TermId, ty: TypeId, span: Span) -> Lowered<TermId> {
         let values = self.build.values(term);
-        if ty == TypeId::INTEGER || term == TermId::UNDEFINED {
+        // An integer may hold a process for a while, but not members of two sorts.
+        if (ty == TypeId::INTEGER && values.sort <= Some(SortId::PROCESS)) || term == TermId::UNDEFINED {
             return Ok(term);
         }
         let target = self.universe.sort_of(ty);

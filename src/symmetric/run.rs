@@ -119,6 +119,13 @@ impl Run<'_> {
         if matches!(old, Sym::Slot(..)) || location.path.iter().any(|access| matches!(access, Access::Element(_))) {
             return outside(span, "an assignment to a multiset's slot");
         }
+        let is_apart = |set: &Location| {
+            let differ = |pair| matches!(pair, (&Access::Part(a), &Access::Part(b)) if a != b);
+            set.variable != location.variable || set.path.len() < location.path.len() || set.path.iter().zip(&location.path).any(differ)
+        };
+        if self.store.iter().any(|(value, _)| matches!(value, Sym::Slot(_, set) if !is_apart(set))) {
+            return outside(span, "an assignment to a multiset while one of its slots is chosen");
+        }
         self.store[location.variable].0 = self.replace(&old, &location.path, value);
         Ok(())
     }
