@@ -3,8 +3,20 @@
 use std::path::{Path, PathBuf};
 
 const LAYERS: [&str; 14] = [
-    "source", "budget", "model", "front", "symmetric", "evidence", "convert", "check", "engine", "driver", "report",
-    "api", "lsp", "cli",
+    "source",
+    "budget",
+    "model",
+    "front",
+    "symmetric",
+    "evidence",
+    "convert",
+    "check",
+    "engine",
+    "driver",
+    "report",
+    "api",
+    "lsp",
+    "cli",
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {

@@ -121,7 +121,9 @@ impl Run<'_> {
         }
         let is_apart = |set: &Location| {
             let differ = |pair| matches!(pair, (&Access::Part(a), &Access::Part(b)) if a != b);
-            set.variable != location.variable || set.path.len() < location.path.len() || set.path.iter().zip(&location.path).any(differ)
+            set.variable != location.variable
+                || set.path.len() < location.path.len()
+                || set.path.iter().zip(&location.path).any(differ)
         };
         if self.store.iter().any(|(value, _)| matches!(value, Sym::Slot(_, set) if !is_apart(set))) {
             return outside(span, "an assignment to a multiset while one of its slots is chosen");

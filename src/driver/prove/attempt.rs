@@ -8,6 +8,7 @@ use crate::driver::outcome::{Obstacle, Round};
 use crate::driver::recheck::unfinished;
 use crate::driver::views;
 use crate::engine::clauses::{Answer, Search};
+use crate::engine::views::Found;
 use crate::evidence::{Body, Lemma, show};
 use crate::model::{Model, PropertyId, TypeKind};
 use crate::source::{Diagnostic, Severity, nearest};
@@ -205,16 +206,11 @@ impl Attempt<'_> {
 
     fn search<'s>(&self, system: &'s System, budget: &'s Budget) -> Result<Search<'s, 'static>, Box<Unproved>> {
         let search = Search::new(system, self.options.m, None, budget);
-        self.require_initial_state(system, &search, budget)?;
-        Ok(search)
-    }
-
-    fn require_initial_state(&self, system: &System, search: &Search, budget: &Budget) -> Result<(), Box<Unproved>> {
         let falsehood = Lemma { processes: 0, body: Body::Never(Vec::new()) };
         if !search.has_samples() && check::is_initial(system, falsehood, budget)? {
             return Err(no_initial_state(self.model).into());
         }
-        Ok(())
+        Ok(search)
     }
 
     fn clauses(&self, system: &Arc<System>, suggested: &[Lemma], work: u64, budget: &Budget) -> Attempted {
@@ -320,7 +316,7 @@ impl Attempt<'_> {
         })
     }
 
-    /// Finds the strongest views, then the few lemmas among their consequences that a proof needs.
+    /// Finds the strongest views, then a few lemmas that prove as much.
     fn views(&self, budget: &Budget) -> Attempted {
         let system = self.lower(Data::Fixed, budget)?;
         if system.sorts.len() > 1 {
@@ -335,47 +331,49 @@ impl Attempt<'_> {
                 }
                 _ => Stop::Limit(failure.reason).into(),
             })?;
-        let (figures, strongest) = (found.statistics.figures(), self.options.keep_views.then(|| found.lemmas()));
-        let rounds =
-            found.statistics.rounds.iter().map(|round| Round { size: round.views, work: round.iterations }).collect();
-        let goals: Vec<_> = system.goals.iter().collect();
-        let mut search = Search::new(&system, None, Some(&mut found), budget);
-        self.require_initial_state(&system, &search, budget)?;
-        let lemmas = match strongest {
-            Some(views) => Some(views),
-            None => {
-                if let Answer::Excluded(lemmas) = search.exclude(&goals, THOROUGH_WORK, true)? {
-                    Some(lemmas)
-                } else {
-                    None
-                }
-            }
-        };
-        let mut proof = match lemmas {
-            Some(lemmas) if self.needs_any_size() => {
-                let any_size = self.lower(Data::AnySize, budget)?;
-                self.clauses(&any_size, &carried_over(&system, &any_size, &lemmas), THOROUGH_WORK, budget)?
-            }
-            None if self.needs_any_size() => {
-                return Err(open("views prove this model only for data of a fixed size".into()));
-            }
-            Some(lemmas) => {
-                let (proved, hints) = (
-                    check::lemmas(&system, lemmas, budget)?,
-                    vacuity::hints(self.model, &system, &mut search, HINT_WORK)?,
-                );
-                self.conclude(proved, search, hints, Vec::new(), "views", budget)
-            }
-            None => {
-                let (proved, search) = (check::lemmas(&system, found.lemmas(), budget)?, self.search(&system, budget)?);
-                let note =
-                    "No readable lemmas were found among the consequences of the views, so the file holds the views.";
-                self.conclude(proved, search, Vec::new(), vec![note.into()], "views", budget)
-            }
-        };
+        let figures = found.statistics.figures();
+        let rounds = found.statistics.rounds.iter().map(|round| Round { size: round.views, work: round.iterations });
+        let rounds = rounds.collect();
+        let mut proof = self.readable(&system, &mut found, budget)?;
         proof.statistics = [("engine", "views".into())].into_iter().chain(figures).collect();
         proof.rounds = rounds;
         Ok(proof)
+    }
+
+    /// A proof in few lemmas of what some views prove. Guessing from samples is far quicker than
+    /// asking the views about each guess, so that comes first, unless it has failed already.
+    fn readable(&self, system: &Arc<System>, found: &mut Found, budget: &Budget) -> Attempted {
+        let any_size = self.needs_any_size().then(|| self.lower(Data::AnySize, budget)).transpose()?;
+        if self.options.engine() == Engine::Views && (!self.options.keep_views || any_size.is_some()) {
+            match self.clauses(any_size.as_ref().unwrap_or(system), &[], QUICK_WORK, budget) {
+                Err(unproved) if unproved.reason.severity != Severity::Error => budget.check()?,
+                settled => return settled,
+            }
+        }
+        let mut lemmas = None;
+        if !self.options.keep_views {
+            let goals: Vec<_> = system.goals.iter().collect();
+            if let Answer::Excluded(few) =
+                Search::new(system, None, Some(found), budget).exclude(&goals, QUICK_WORK, true)?
+            {
+                lemmas = Some(few);
+            }
+        }
+        if let Some(any_size) = &any_size {
+            return self.clauses(
+                any_size,
+                &carried_over(system, any_size, &lemmas.unwrap_or_default()),
+                THOROUGH_WORK,
+                budget,
+            );
+        }
+        let note = "No readable lemmas were found among the consequences of the views, so the file holds the views.";
+        let notes = (lemmas.is_none() && !self.options.keep_views).then(|| note.into()).into_iter().collect();
+        let mut search = self.search(system, budget)?;
+        let proved = check::lemmas(system, lemmas.unwrap_or_else(|| found.lemmas()), budget)?;
+        search.suggest(proved.lemmas())?;
+        let hints = vacuity::hints(self.model, system, &mut search, HINT_WORK)?;
+        Ok(self.conclude(proved, search, hints, notes, "views", budget))
     }
 
     fn conclude(

@@ -119,8 +119,10 @@ fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outco
     if outcome.verdict != Verdict::Unknown {
         outcome.reason = None;
     }
-    if outcome.proof.is_none() {
-        outcome.scope = search_scope(model, size, &asked, &outcome);
+    if outcome.verdict != Verdict::Proved {
+        // The scope of a proof of some properties lists the others as not checked, but they were.
+        outcome.scope.retain(|sentence| !sentence.starts_with("Not checked"));
+        outcome.scope.extend(search_scope(model, size, &asked, outcome.verdict));
     }
     if !model
         .properties
@@ -246,14 +248,14 @@ fn describe_failure(model: &Model, unproved: Unproved, search: bugs::Search, lim
 }
 
 /// What a verdict that rests on the search for bugs covers.
-fn search_scope(model: &Model, size: Option<ConstantId>, asked: &[PropertyId], outcome: &Outcome) -> Vec<String> {
-    let mut scope = vec![match (size, outcome.verdict) {
+fn search_scope(model: &Model, size: Option<ConstantId>, asked: &[PropertyId], verdict: Verdict) -> Vec<String> {
+    let mut scope = vec![match (size, verdict) {
         (None, _) => "Only the instance that the model declares was searched.".into(),
         (Some(size), Verdict::Violated) => {
             format!("Sizes were searched from {} = 1 upwards; other types kept their declared size.", model[size].name)
         }
         (Some(size), _) => format!(
-            "Nothing is known of {} beyond the sizes searched, where other types kept their declared size.",
+            "What is unknown was checked only at the values of {} searched, with other types at their declared size.",
             model[size].name
         ),
     }];

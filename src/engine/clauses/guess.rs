@@ -6,7 +6,7 @@ use super::samples::Samples;
 /// The exact search for a smallest cube stops at this many tests; a greedy one goes on from there.
 const EXACT_TESTS: usize = 5;
 /// The most partial cubes that the exact search looks at.
-const EXACT_WORK: usize = 20_000;
+const EXACT_WORK: usize = 4_000;
 
 /// The rows that pass each test of one cube.
 struct Columns {
