@@ -3,7 +3,7 @@
 
 use super::run::Run;
 use super::witness::name_processes;
-use super::{AtomId, Claim, Goal, Parameter, Step, System, Term, TermId, Terms, VariableId};
+use super::{AtomId, Claim, Goal, Parameter, SortId, Step, System, Term, TermId, Terms, VariableId};
 use crate::model::PropertyId;
 use crate::source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,13 +33,15 @@ impl Run<'_> {
             for guard in cases {
                 let property = if let Claim::Property(id) = goal.claim { Some(id) } else { None };
                 if optional || (guard != TermId::FALSE && seen.insert((guard, property))) {
-                    let step = self.complete((Step { guard, ..goal.step.clone() }, span), &relevant, !optional);
+                    let step = self.complete((Step { guard, ..goal.step.clone() }, span), &relevant, !optional, true);
                     goals.push(Goal { claim: goal.claim.clone(), step });
                 }
             }
         }
-        let mut starts: Vec<_> = draft.starts.into_iter().map(|start| self.complete(start, &relevant, true)).collect();
-        let mut rules: Vec<_> = draft.rules.into_iter().map(|rule| self.complete(rule, &relevant, true)).collect();
+        let mut starts: Vec<_> =
+            draft.starts.into_iter().map(|start| self.complete(start, &relevant, true, false)).collect();
+        let mut rules: Vec<_> =
+            draft.rules.into_iter().map(|rule| self.complete(rule, &relevant, true, true)).collect();
         rules.retain(|rule| rule.guard != TermId::FALSE);
 
         let mut copy = Copy::new(&self, &relevant);
@@ -97,7 +99,7 @@ impl Run<'_> {
         relevant
     }
 
-    fn complete(&mut self, (mut step, span): (Step, Span), relevant: &[bool], matters: bool) -> Step {
+    fn complete(&mut self, (mut step, span): (Step, Span), relevant: &[bool], matters: bool, has_state: bool) -> Step {
         step.updates.retain(|update| relevant[update.variable.index()]);
         let mut open: Vec<_> = step.updates.iter().map(|update| update.value).chain([step.guard]).collect();
         while let Some(term) = open.pop() {
@@ -115,7 +117,16 @@ impl Run<'_> {
                 }
             }
         }
-        if name_processes(&mut self.build, &mut step) && matters {
+        let is_pointer = |&at: &usize| {
+            let variable = &self.build.variables[at];
+            relevant[at]
+                && !variable.is_input
+                && variable.indices.is_empty()
+                && variable.domain.sort == Some(SortId::PROCESS)
+        };
+        let pointers: Vec<_> = (0..relevant.len()).filter(|_| has_state).filter(is_pointer).collect();
+        let pointers: Vec<_> = pointers.into_iter().map(|at| self.build.read(VariableId::new(at), &[])).collect();
+        if name_processes(&mut self.build, &mut step, &pointers) && matters {
             let construct =
                 format!("a quantifier or pointer in `{}` that names one more process for each process", step.name);
             self.approximations.push(Diagnostic::unsupported(span, construct));

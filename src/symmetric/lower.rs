@@ -145,6 +145,9 @@ struct Lowering<'m> {
     draft: Draft,
 }
 
+/// A start state so far, and the indices and value of each scalar that it leaves.
+type Start = (Step, Vec<(Vec<BoundId>, TermId)>, Span);
+
 /// What to do with each instance of a prefix, given its step so far.
 type Instance<'a, 'm> = dyn FnMut(&mut Lowering<'m>, Step) -> Lowered<()> + 'a;
 
@@ -222,7 +225,7 @@ impl<'m> Lowering<'m> {
         origin: usize,
         start: &Rule,
         flags: &[(AtomId, TermId, VariableId)],
-        starts: &mut Vec<(Step, Vec<(Vec<BoundId>, TermId)>, Span)>,
+        starts: &mut Vec<Start>,
     ) -> Lowered<()> {
         let (model, run) = (self.run.model, &mut self.run);
         run.existence = flags.iter().map(|&(atom, input, _)| (atom, run.build.equal(input, TermId::TRUE))).collect();
@@ -272,7 +275,7 @@ impl<'m> Lowering<'m> {
         })
     }
 
-    fn declare_state(&mut self, starts: &[(Step, Vec<(Vec<BoundId>, TermId)>, Span)]) -> Lowered<()> {
+    fn declare_state(&mut self, starts: &[Start]) -> Lowered<()> {
         let (model, mut count) = (self.run.model, 0);
         for (at, global) in model.globals.iter().enumerate() {
             let mut scalars = Vec::new();

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 /// Further processes stay unnamed, which is sound but may be too coarse for a proof.
 const MAX_PARAMETERS: usize = 6;
+const FEW_PARAMETERS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Polarity {
@@ -52,14 +53,22 @@ struct Namer<'a> {
     coarse: bool,
 }
 
-/// Returns whether some process had to stay unnamed.
-pub(super) fn name_processes(build: &mut Builder, step: &mut Step) -> bool {
+/// A guard over all processes also speaks of the targets of `pointers`, so those are named too
+/// where that keeps the step small. Returns whether some process had to stay unnamed.
+pub(super) fn name_processes(build: &mut Builder, step: &mut Step, pointers: &[TermId]) -> bool {
     let (done, targets) = Default::default();
     let mut namer =
         Namer { build, parameters: &mut step.parameters, constraints: Vec::new(), done, targets, coarse: false };
     let guard = namer.visit(step.guard, Polarity::Required);
     for update in &mut step.updates {
         update.value = namer.visit(update.value, Polarity::Both);
+    }
+    let mut is_universal = false;
+    namer.build.walk(guard, &mut Default::default(), &mut |term| is_universal |= matches!(term, Term::Forall(..)));
+    if is_universal && namer.parameters.len() + pointers.len() <= FEW_PARAMETERS {
+        for &pointer in pointers {
+            namer.target(pointer);
+        }
     }
     step.guard = namer.build.and(namer.constraints.into_iter().chain([guard]));
     namer.coarse

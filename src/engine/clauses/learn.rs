@@ -36,7 +36,7 @@ impl<'s> Search<'s, '_> {
                 .collect();
         }
         let compares_pointers = |cell| matches!(cells[cell], Cell::Same(a, _) if cells.domain(a).sort.is_some());
-        tests.retain(|&(cell, _)| !cells.is_input(cell) && !(self.oracle.is_some() && compares_pointers(cell)));
+        tests.retain(|&(cell, _)| !(cells.is_input(cell) || self.oracle.is_some() && compares_pointers(cell)));
         Cube::new(cube.slots, tests)
     }
 

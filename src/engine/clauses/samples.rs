@@ -25,8 +25,11 @@ struct Table {
     rows: Vec<(u32, Renaming)>,
     states: usize,
     /// For each cell, how many rows are filled in, and the rows that have each value.
-    columns: FxHashMap<CellId, (usize, SmallVec<[(Mask, Vec<u64>); 4]>)>,
+    columns: FxHashMap<CellId, (usize, Vec<Column>)>,
 }
+
+/// A value of a cell, and the rows that have it.
+type Column = (Mask, Vec<u64>);
 
 /// A rule with values for its parameters.
 type Move = (usize, SmallVec<[Datum; 4]>);
@@ -137,7 +140,8 @@ impl<'s> Samples<'s> {
         {
             (steps, stale) = (steps + 1, stale + 1);
             let is_new = self.novelty.is_new(&self.machine, &state, &next);
-            if (is_new || self.states.len() < FEW_STATES || steps % 4 == 0) && self.add(next.clone()) && is_new {
+            let is_kept = (is_new || self.states.len() < FEW_STATES || steps % 4 == 0) && self.add(next.clone());
+            if is_kept && is_new {
                 self.frontier.push(self.states.len() - 1);
                 stale = 0;
             }
@@ -217,7 +221,7 @@ impl<'s> Samples<'s> {
     }
 
     /// For each value of a cell that some row has, those rows.
-    pub fn columns(&mut self, slots: u8, cell: CellId, cells: &Cells) -> &[(Mask, Vec<u64>)] {
+    pub fn columns(&mut self, slots: u8, cell: CellId, cells: &Cells) -> &[Column] {
         self.table(slots);
         let Table { rows, columns, .. } = &mut self.tables[usize::from(slots)];
         let ((filled, columns), words) = (columns.entry(cell).or_default(), rows.len().div_ceil(64));
