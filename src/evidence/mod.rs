@@ -10,6 +10,6 @@ mod trace_file;
 pub use lemma::{Body, Branch, Fact, Lemma, Literal, Place};
 pub use lemma_file::LemmaFile;
 pub use record::Origin;
-pub use show::{process_names, show, show_in};
+pub use show::{process_names, show};
 pub use trace::{Ending, Trace};
 pub use trace_file::TraceFile;

@@ -7,11 +7,6 @@ use rustc_hash::FxHashSet;
 
 /// The lemma as an implication that can be pasted into the model.
 pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
-    show_in(model.language, model, system, lemma)
-}
-
-/// As [`show`], with the model's names in the syntax of another language.
-pub fn show_in(language: Language, model: &Model, system: &System, lemma: &Lemma) -> String {
     let literals = match &lemma.body {
         Body::Never(literals) => literals,
         Body::Views { branches, .. } => {
@@ -19,8 +14,8 @@ pub fn show_in(language: Language, model: &Model, system: &System, lemma: &Lemma
         }
     };
     let processes = process_names(model, system, lemma.processes);
-    let splits_indices = model.language == Language::Cubicle && language != model.language;
-    let mut printer = Printer { language, system, processes: &processes, splits_indices, defined: Vec::new() };
+    let language = model.language;
+    let mut printer = Printer { language, system, processes: &processes, defined: Vec::new() };
     if language == Language::Cubicle {
         let cube = Formula::join(true, literals.iter().map(|literal| printer.literal(&literal.fact, literal.holds)));
         return format!("invariant ({}) {{ {} }}", processes.join(" "), printer.text(&cube, false));
@@ -108,8 +103,6 @@ struct Printer<'a> {
     language: Language,
     system: &'a System,
     processes: &'a [String],
-    /// The names are Cubicle's, which has a comma between two indices, and the syntax is not.
-    splits_indices: bool,
     /// The places that the premises so far show to be defined.
     defined: Vec<&'a Place>,
 }
@@ -221,8 +214,7 @@ impl<'a> Printer<'a> {
     }
 
     fn name(&self, place: &Place) -> String {
-        let name = place.name(self.system, self.processes);
-        if self.splits_indices { name.replace(',', "][") } else { name }
+        place.name(self.system, self.processes)
     }
 
     fn atom(&self, atom: AtomId) -> &'a str {

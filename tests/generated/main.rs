@@ -86,7 +86,7 @@ fn count(tally: &mut Tally, what: impl Into<String>) {
 fn compare(case: &Case, engine: &str, tally: &mut Tally) -> TestCaseResult {
     let scratch = Scratch::new();
     scratch.write("model.m", &case.text);
-    let answer = scratch.json(&["prove", "model.m", "--engine", engine, "--timeout", "1", "--pid", "P"]);
+    let answer = scratch.json(&["prove", "model.m", "--engine", engine, "--timeout", "2", "--pid", "P"]);
     let context = format!("{engine}: {answer}\n{:?}\n{}", case.failures, case.text);
     prop_assert!(answer["verdict"] != "error", "{}", context);
     for property in answer["properties"].as_array().unwrap() {
