@@ -94,6 +94,10 @@ fn lower_with(
 
 /// The first process variable that rules read, and that no rule or function assigns by name.
 fn home(model: &Model, process: TypeId) -> Option<GlobalId> {
+    // Its atom has no number, so it would differ from every integer that it met.
+    if model[process].is_numeric() {
+        return None;
+    }
     let mut assigned = vec![false; model.globals.len()];
     let bodies = model.rules.iter().map(|rule| &rule.body).chain(model.functions.iter().map(|function| &function.body));
     for statement in bodies.clone().flatten() {
