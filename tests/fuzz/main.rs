@@ -110,6 +110,9 @@ fn fuzz(extension: &'static str, target: fn(&str) -> bool) {
         while duration.map_or(tried < QUICK_INPUTS, |seconds| start.elapsed().as_secs() < seconds) {
             let [base, donor] = [(); 2].map(|()| random.usize(..pool.len()));
             let input = mutate::mutant(&pool[base], &pool[donor], &mut random);
+            if input.len() > 3 * MAX_INPUT_BYTES {
+                continue;
+            }
             // Emptying the file first would make some file systems flush it each time.
             saved.rewind().and_then(|()| saved.write_all(input.as_bytes())).unwrap();
             saved.set_len(input.len() as u64).unwrap();
