@@ -44,7 +44,10 @@ fn workers_agree_with_one_process() {
         ("tests/models/reduction/pipeline.proto", &[]),
     ];
     let gist = |answer: Value| {
-        [answer["properties"].clone(), answer["states"].clone(), answer["trace"].as_array().map(Vec::len).into()]
+        // A search that ends early at a violation may stop at any count.
+        let is_complete = answer["properties"].as_array().unwrap().iter().all(|found| found["verdict"] != "unknown");
+        let states = answer["states"].as_u64().filter(|_| is_complete);
+        [answer["properties"].clone(), states.into(), answer["trace"].as_array().map(Vec::len).into()]
     };
     for (model, options) in cases {
         let run = |workers| common::json(&[&["explore", &repository(model), "--workers", workers], options].concat());
