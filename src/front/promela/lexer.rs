@@ -5,7 +5,7 @@ use logos::{FilterResult, Lexer, Logos};
 use std::rc::Rc;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\f\v]+|\\\r?\n")]
+#[logos(skip r"[ \t\f\v]+|\\\r\n|\\\r|\\\n")]
 pub enum Class {
     #[regex("[a-zA-Z_][a-zA-Z0-9_]*")]
     Word,
@@ -16,6 +16,7 @@ pub enum Class {
     #[regex(r"[-+*/%&|^~!?<>=.,;:@#(){}\[\]]|##|->|::|\.\.|\+\+|--|&&|\|\||[=!<>]=|<<|>>|!!|\?\?|<>|<->|/\\|\\/")]
     Mark,
     #[token("\n")]
+    #[token("\r")]
     Newline,
     /// Text that is no token. It is an error only if the preprocessor keeps it.
     #[token("/*", block_comment)]
@@ -44,7 +45,7 @@ fn block_comment(lexer: &mut Lexer<Class>) -> FilterResult<(), ()> {
 }
 
 fn line_comment(lexer: &mut Lexer<Class>) -> logos::Skip {
-    lexer.bump(lexer.remainder().find('\n').unwrap_or(lexer.remainder().len()));
+    lexer.bump(lexer.remainder().find(['\n', '\r']).unwrap_or(lexer.remainder().len()));
     logos::Skip
 }
 

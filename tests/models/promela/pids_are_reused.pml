@@ -1,4 +1,5 @@
 // expect: explore => violated properties.assert_1=violated
 // The first child may be gone before the second starts.
 proctype child() { skip }
-init { pid first, second; first = run child(); second = run child(); assert(first != second) }
+pid first, second;
+init { first = run child(); second = run child(); assert(first != second) }

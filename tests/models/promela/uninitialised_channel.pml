@@ -1,3 +1,3 @@
 // expect: explore => violated properties.channel_use=violated
-chan nowhere;
+chan nowhere; chan elsewhere = [1] of { byte };
 init { nowhere!1 }
