@@ -172,6 +172,10 @@ impl Layout {
         let slot = |at: usize| &self.bits[multiset.start as usize + at * stride..][..stride];
         for next in 0..multiset.slots as usize {
             if slot(next)[0].get(words) == 0 {
+                let rest = &self.bits[multiset.start as usize + next * stride..multiset.cells().end as usize];
+                if Self::spread(rest).all(|(word, mask)| words[word] & mask == 0) {
+                    return;
+                }
                 Self::spread(slot(next)).for_each(|(word, mask)| words[word] &= !mask);
                 continue;
             }

@@ -1,8 +1,7 @@
 //! Which states a search expands next. States wait as records of `size` words each.
 
-/// The most words in one batch, and the most states.
-const BATCH_WORDS: usize = 1 << 17;
-const BATCH_STATES: usize = 1 << 14;
+/// The words that the successors of a batch may take, if every rule instance fires.
+const BATCH_WORDS: usize = 1 << 24;
 
 pub trait Order {
     fn put(&mut self, records: &[u64]);
@@ -11,11 +10,17 @@ pub trait Order {
     fn take(&mut self, size: usize) -> &[u64];
 }
 
-#[derive(Default)]
 pub struct BreadthFirst {
+    instances: usize,
     level: Vec<u64>,
     taken: usize,
     next: Vec<u64>,
+}
+
+impl BreadthFirst {
+    pub fn new(instances: usize) -> Self {
+        BreadthFirst { instances: instances.max(1), level: Vec::new(), taken: 0, next: Vec::new() }
+    }
 }
 
 impl Order for BreadthFirst {
@@ -28,7 +33,7 @@ impl Order for BreadthFirst {
             (self.level, self.taken) = (std::mem::take(&mut self.next), 0);
         }
         let start = self.taken;
-        self.taken = self.level.len().min(start + (BATCH_WORDS / size).clamp(1, BATCH_STATES) * size);
+        self.taken = self.level.len().min(start + (BATCH_WORDS / size / self.instances).clamp(16, 1 << 14) * size);
         &self.level[start..self.taken]
     }
 }

@@ -130,7 +130,7 @@ fn search_in<S: Store>(machine: &Machine, plan: &Plan, budget: &Budget) -> Repor
         quit_at: plan.most_states.unwrap_or(u64::MAX),
     };
     let result = match plan.strategy {
-        Strategy::BreadthFirst => search.run(&mut BreadthFirst::default()),
+        Strategy::BreadthFirst => search.run(&mut BreadthFirst::new(machine.instances.len())),
         Strategy::DepthFirst => search.run(&mut DepthFirst::default()),
         Strategy::Simulation { walks, seed } => search.simulate(walks, &mut RandomWalk::new(seed)),
     };

@@ -27,6 +27,14 @@ struct Mobile {
     codes: Range<u32>,
 }
 
+/// A mobile cell that is defined in the state at hand.
+#[derive(Clone, Copy)]
+struct Active<'a> {
+    mobile: &'a Mobile,
+    code: u64,
+    held: Member,
+}
+
 pub struct Symmetry {
     pub types: Vec<TypeId>,
     /// The members of each type.
@@ -37,6 +45,8 @@ pub struct Symmetry {
     codes: Vec<Member>,
     /// For each word, the bits that no permutation changes.
     fixed: Vec<u64>,
+    /// For each other bit of the state, the mobile cell that it is part of.
+    owners: Vec<u32>,
     multisets: Vec<Multiset>,
 }
 
@@ -55,8 +65,16 @@ impl Symmetry {
             blank.resize(blank.len() + model[ty].count as usize, mix(members.len() as u64, 1));
         }
         let (types, fixed) = (types.to_vec(), vec![u64::MAX; layout.state_words]);
-        let mut symmetry =
-            Symmetry { types, members, blank, mobile: Vec::new(), codes: Vec::new(), fixed, multisets: Vec::new() };
+        let mut symmetry = Symmetry {
+            types,
+            members,
+            blank,
+            mobile: Vec::new(),
+            codes: Vec::new(),
+            fixed,
+            owners: vec![0; layout.state_words * 64],
+            multisets: Vec::new(),
+        };
         let codes: Vec<_> = (0..model.types.len()).map(|ty| symmetry.add_codes(model, TypeId::new(ty))).collect();
         let mut survey = Survey { model, layout, codes, symmetry, indices: SmallVec::new() };
         for global in &model.globals {
@@ -64,7 +82,9 @@ impl Symmetry {
         }
         let mut symmetry = survey.symmetry;
         let mut changes = vec![false; layout.state_cells];
-        for mobile in &symmetry.mobile {
+        for (mobile, at) in symmetry.mobile.iter().zip(0..) {
+            let first = (mobile.bits.word * 64 + mobile.bits.shift) as usize;
+            symmetry.owners[first..][..mobile.bits.mask.count_ones() as usize].fill(at);
             symmetry.fixed[mobile.bits.word as usize] &= !(mobile.bits.mask << mobile.bits.shift);
             changes[mobile.cell as usize] = true;
         }
@@ -100,14 +120,29 @@ impl Symmetry {
         }
     }
 
+    /// Lists the defined mobile cells. In a network that is mostly empty they are few.
+    fn gather<'a>(&'a self, state: &[u64], active: &mut Vec<Active<'a>>) {
+        active.clear();
+        for ((&word, fixed), owners) in state.iter().zip(&self.fixed).zip(self.owners.chunks_exact(64)) {
+            let mut rest = word & !fixed;
+            while rest != 0 {
+                let mobile = &self.mobile[owners[rest.trailing_zeros() as usize] as usize];
+                let code = word >> mobile.bits.shift & mobile.bits.mask;
+                rest ^= code << mobile.bits.shift;
+                active.push(Active { mobile, code, held: self.member(&mobile.codes, code) });
+            }
+        }
+    }
+
     /// Every other state that the permutations of some of the types give.
     pub fn images(&self, layout: &Layout, types: &[TypeId], state: &[u64]) -> Vec<Vec<u64>> {
         let identity: Vec<_> = (0..self.blank.len() as Member).collect();
         let runs = self.members.iter().zip(&self.types).filter(|(_, ty)| types.contains(ty));
-        let (mut names, mut images) = (identity.clone(), Vec::new());
+        let (mut names, mut images, mut active) = (identity.clone(), Vec::new(), Vec::new());
+        self.gather(state, &mut active);
         while runs.clone().any(|(run, _)| next_arrangement(&mut names[run.clone()], &identity)) {
             let mut image = state.to_vec();
-            self.permute(layout, &names, state, &mut image);
+            self.permute(layout, &names, state, &active, &mut image);
             images.extend((image != state).then_some(image));
         }
         images.sort_unstable();
@@ -116,14 +151,9 @@ impl Symmetry {
     }
 
     /// Writes the state in which each member is renamed as `names` says.
-    fn permute(&self, layout: &Layout, names: &[Member], state: &[u64], image: &mut [u64]) {
+    fn permute(&self, layout: &Layout, names: &[Member], state: &[u64], active: &[Active], image: &mut [u64]) {
         image.iter_mut().zip(state).zip(&self.fixed).for_each(|((image, word), fixed)| *image = word & fixed);
-        for mobile in &self.mobile {
-            let mut code = mobile.bits.get(state);
-            if code == 0 {
-                continue;
-            }
-            let member = self.member(&mobile.codes, code);
+        for &Active { mobile, mut code, held: member } in active {
             if member != NO_MEMBER {
                 code = code + u64::from(names[member as usize]) - u64::from(member);
             }
@@ -138,14 +168,9 @@ impl Symmetry {
 
     /// Gives each member a signature from the cells that it indexes or is held in, and from the
     /// `known` signatures of the members that it meets there.
-    fn sign(&self, state: &[u64], known: &[u64], signatures: &mut [u64]) {
+    fn sign(active: &[Active], known: &[u64], signatures: &mut [u64]) {
         signatures.copy_from_slice(known);
-        for mobile in &self.mobile {
-            let code = mobile.bits.get(state);
-            if code == 0 {
-                continue;
-            }
-            let held = self.member(&mobile.codes, code);
+        for &Active { mobile, code, held } in active {
             let mut mark = mix(mobile.role, if held == NO_MEMBER { code } else { known[held as usize] });
             if held != NO_MEMBER || mobile.indices.len() > 1 {
                 for &(index, _) in &mobile.indices {
@@ -228,6 +253,7 @@ pub struct Canonicaliser<'a> {
     symmetry: &'a Symmetry,
     layout: &'a Layout,
     budget: &'a Budget,
+    active: Vec<Active<'a>>,
     signatures: Vec<u64>,
     known: Vec<u64>,
     /// The members, in the order of their new names.
@@ -248,6 +274,7 @@ impl<'a> Canonicaliser<'a> {
             symmetry,
             layout,
             budget,
+            active: Vec::new(),
             signatures: symmetry.blank.clone(),
             known: symmetry.blank.clone(),
             order: members.clone(),
@@ -260,11 +287,12 @@ impl<'a> Canonicaliser<'a> {
     }
 
     pub fn canonicalise(&mut self, state: &mut [u64]) {
-        self.symmetry.sign(state, &self.symmetry.blank, &mut self.signatures);
+        self.symmetry.gather(state, &mut self.active);
+        Symmetry::sign(&self.active, &self.symmetry.blank, &mut self.signatures);
         let mut classes = self.rank(state);
         while !self.ties.is_empty() {
             std::mem::swap(&mut self.known, &mut self.signatures);
-            self.symmetry.sign(state, &self.known, &mut self.signatures);
+            Symmetry::sign(&self.active, &self.known, &mut self.signatures);
             if std::mem::replace(&mut classes, self.rank(state)) >= classes {
                 break;
             }
@@ -275,7 +303,7 @@ impl<'a> Canonicaliser<'a> {
         self.least.fill(u64::MAX);
         loop {
             self.order.iter().zip(0..).for_each(|(&member, name)| self.names[member as usize] = name);
-            self.symmetry.permute(self.layout, &self.names, state, &mut self.image);
+            self.symmetry.permute(self.layout, &self.names, state, &self.active, &mut self.image);
             if self.image < self.least {
                 std::mem::swap(&mut self.image, &mut self.least);
             }
@@ -288,7 +316,7 @@ impl<'a> Canonicaliser<'a> {
 
     /// Sorts the members by signature, finds the ties, and returns the number of signatures.
     fn rank(&mut self, state: &[u64]) -> usize {
-        let Canonicaliser { symmetry, layout, signatures, order, twins, ties, names, image, .. } = self;
+        let Canonicaliser { symmetry, layout, active, signatures, order, twins, ties, names, image, .. } = self;
         order.iter_mut().zip(0..).for_each(|(member, own)| *member = own);
         names.copy_from_slice(order);
         twins.copy_from_slice(order);
@@ -304,7 +332,7 @@ impl<'a> Canonicaliser<'a> {
                     let twin = tie[..at].iter().find(|&&other| {
                         twins[other as usize] == other && {
                             names.swap(member, other as usize);
-                            symmetry.permute(layout, names, state, image);
+                            symmetry.permute(layout, names, state, active, image);
                             names.swap(member, other as usize);
                             image == state
                         }

@@ -94,6 +94,9 @@ impl<'a> Worker<'a> {
         let mut note = |step: &Step, parent: u32, state: &[u64], sightings: &mut Vec<Sighting>| match step.next {
             Ok(next) => {
                 step.covered.iter().for_each(|&property| sightings.push(Sighting::Covered(property)));
+                if parent != NO_STATE && next.iter().zip(state).all(|(a, b)| a == b) {
+                    return;
+                }
                 let stale = self.footprints.iter().rfold(0, |stale, footprint| {
                     let changed = footprint
                         .iter()
