@@ -4,9 +4,12 @@ use super::explore::{Explored, explicit_search};
 use super::outcome::Violation;
 use crate::budget::Budget;
 use crate::engine::explicit::{Plan, Settings};
-use crate::model::{ConstantId, Model, PropertyId};
+use crate::model::{ConstantId, Model, PropertyId, TypeId};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+
+/// The states that each size gets at first, where an instance may have infinitely many.
+const GLANCE: u64 = 100_000;
 
 #[derive(Default)]
 pub struct Search {
@@ -31,6 +34,24 @@ pub fn search(
 ) -> Search {
     let is_wanted = |id: &PropertyId| model[*id].is_safety() && (properties.is_empty() || properties.contains(id));
     let plan = Plan { properties: model.property_ids().filter(is_wanted).collect(), ..Plan::default() };
+    // With unbounded integers a small instance may never end, and must not hide a larger one's bug.
+    if size.is_some() && model.places().iter().any(|&(_, ty, _)| ty == TypeId::INTEGER) {
+        let glance =
+            search_sizes(model, size, &Plan { most_states: Some(GLANCE), ..plan.clone() }, sizes.clone(), budget);
+        if glance.violation.is_some() || glance.stopped.is_none() || budget.check().is_err() {
+            return glance;
+        }
+    }
+    search_sizes(model, size, &plan, sizes, budget)
+}
+
+fn search_sizes(
+    model: &Arc<Model>,
+    size: Option<ConstantId>,
+    plan: &Plan,
+    sizes: RangeInclusive<u64>,
+    budget: &Budget,
+) -> Search {
     let mut search = Search::default();
     for n in if size.is_some() { sizes } else { 0..=0 } {
         if let Err(stop) = budget.check() {
@@ -43,7 +64,7 @@ pub fn search(
             Some(Err(_)) => continue,
         };
         let Explored { report, violations, doubt, .. } =
-            explicit_search(&instance, Settings { symmetry: true, lazy: true }, &plan, budget);
+            explicit_search(&instance, Settings { symmetry: true, lazy: true }, plan, budget);
         if let Some(replayed) = violations.into_iter().min_by_key(|replayed| replayed.trace().steps.len()) {
             search.violation = Some(Violation { n: size.map(|_| n), replayed });
             break;

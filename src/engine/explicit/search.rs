@@ -197,7 +197,8 @@ impl<'a, S: Store> Search<'a, S> {
                 batch = order.take(size);
                 let Some(first) = batch.first() else { return Ok(()) };
                 if self.report.states >= self.quit_at {
-                    self.report.gap.get_or_insert(Diagnostic::general("the search ended at a violation"));
+                    let end = if self.report.broken.is_empty() { "its limit on states" } else { "a violation" };
+                    self.report.gap.get_or_insert(Diagnostic::general(format!("the search ended at {end}")));
                     return Ok(());
                 }
                 depth = (first >> 32) as u32;
