@@ -3,7 +3,7 @@
 use super::run::Run;
 use super::universe::{Lowered, outside};
 use super::value::{Access, Location, Sym};
-use super::{Claim, Term, TermId};
+use super::{Claim, SortId, Term, TermId};
 use crate::model::{Binary, Expr, ExprKind, PropertyId, Quantifier, TypeId, TypeKind, Unary, Value};
 use crate::source::Span;
 use std::rc::Rc;
@@ -25,7 +25,7 @@ impl Run<'_> {
         }
         let atom = self.universe.atom(ty, value);
         let term = self.build.atom(atom);
-        if ty != TypeId::INTEGER {
+        if self.universe.sort_of(member) == Some(SortId::PROCESS) {
             let exists = self.exists_here(term);
             self.require_in_range(exists);
         }

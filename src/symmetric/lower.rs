@@ -473,7 +473,10 @@ impl<'m> Lowering<'m> {
             let (span, mut holds) = (assumption.condition.span, vec![self.assumption]);
             self.enter_state();
             self.instances(&assumption.prefix, step("assume", 0), None, span, &mut |this, step| {
+                // The parameters are quantified below, so a choice made here is one for each process.
+                this.run.open.extend(step.parameters.iter().map(|parameter| parameter.bound));
                 let condition = this.run.formula(&assumption.condition)?;
+                this.run.open.clear();
                 this.record_hazards(&step, None, span);
                 let build = &mut this.run.build;
                 let taken = build.and(this.run.assumed.iter().copied());

@@ -3,7 +3,7 @@
 use super::builder::Builder;
 use super::universe::{Lowered, Universe, outside};
 use super::value::{Access, Location, Sym};
-use super::{AtomId, BoundId, Claim, TermId};
+use super::{AtomId, BoundId, Claim, SortId, TermId};
 use crate::budget::Budget;
 use crate::model::{Binder, Expr, FunctionId, LocalId, Model, Stmt, StmtKind, TypeId, TypeKind};
 use crate::source::{Diagnostic, Span};
@@ -313,12 +313,14 @@ impl Run<'_> {
     pub fn choose(&mut self, ty: TypeId, span: Span) -> Lowered<TermId> {
         let domain = self.universe.domain(ty, span)?;
         let value = self.input(&domain, span)?;
-        let exists = self.exists_here(value);
-        self.assume(exists);
+        if domain.sort == Some(SortId::PROCESS) {
+            let exists = self.exists_here(value);
+            self.assume(exists);
+        }
         Ok(value)
     }
 
-    /// That a value is not a named process which this instance lacks.
+    /// That a value of the process type is not a named process which this instance lacks.
     pub fn exists_here(&mut self, value: TermId) -> TermId {
         let mut parts = Vec::new();
         for (atom, exists) in self.existence.clone() {
