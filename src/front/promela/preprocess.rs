@@ -93,7 +93,7 @@ impl Preprocessor<'_> {
                 last.keeping = !last.decided && (name.is("else") || self.condition(operands, span)?);
                 last.decided |= last.keeping;
             }
-            "endif" => drop(open.pop().ok_or_else(|| refuse("has no `#if`"))?),
+            "endif" => open.pop().map(|_| ()).ok_or_else(|| refuse("has no `#if`"))?,
             _ if !keeping => {}
             "define" | "undef" if self.overridden.contains(&subject()?.text) => {}
             "define" => {

@@ -157,7 +157,7 @@ impl<'t> Resolver<'t> {
                     if self.proctypes.insert(proctype.name.text, (proctypes.len(), proctype.name.span)).is_some() {
                         return Err(declared_twice(proctype.name));
                     }
-                    proctypes.push(proctype);
+                    proctypes.push(*proctype);
                 }
                 Unit::Ltl(name, formula) => formulas.push((name, formula)),
             }

@@ -15,7 +15,7 @@ pub enum Unit<'t> {
     Variables(Declaration<'t>),
     Mtype(Option<Name<'t>>, Vec<Name<'t>>),
     Typedef(Name<'t>, Vec<Declaration<'t>>),
-    Proctype(Proctype<'t>),
+    Proctype(Box<Proctype<'t>>),
     Ltl(Option<Name<'t>>, Expr<'t>),
 }
 
