@@ -135,7 +135,7 @@ pub(super) fn explicit_search(model: &Arc<Model>, settings: Settings, plan: &Pla
     };
     let mut report = search(&mut machine);
     if report.ordered.is_some() {
-        machine = Machine::new(model, settings, &[]);
+        machine = Machine::new(model, settings);
         report = search(&mut machine);
     }
     let (mut violations, mut refusal) = (Vec::new(), None);

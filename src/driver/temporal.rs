@@ -20,7 +20,7 @@ pub fn decide(
     if properties.is_empty() || outcome.verdict == Verdict::Error {
         return;
     }
-    let (mut machine, mut nodes) = (Machine::new(model, Settings::default(), &[]), 0);
+    let (mut machine, mut nodes) = (Machine::new(model, Settings::default()), 0);
     for &id in properties {
         let (verdict, violation) = match refute(model, &mut machine, id, options, budget, &mut nodes) {
             Ok(None) => (Verdict::Holds, None),

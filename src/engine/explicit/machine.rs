@@ -50,8 +50,6 @@ pub struct Condition {
 
 /// One firing, and the next state or a fault other than [`Fault::Discarded`].
 pub struct Step<'a> {
-    /// A position in [`Machine::instances`], or among those of the start states.
-    pub instance: usize,
     pub rule: usize,
     pub arguments: &'a [Value],
     pub choices: &'a [Choice],
@@ -80,8 +78,6 @@ pub struct Machine<'m> {
     /// The predicate of each property that has one.
     properties: Vec<Option<Condition>>,
     valid_end: Option<Condition>,
-    /// The extra predicates that the machine was built with.
-    pub extras: Vec<Condition>,
     symmetry: Option<Symmetry>,
     /// The types that change the order of a loop that the search must check.
     pub(super) audited: Vec<TypeId>,
@@ -93,22 +89,17 @@ pub struct Machine<'m> {
 }
 
 impl<'m> Machine<'m> {
-    pub fn new(model: &'m Model, settings: Settings, extras: &[Predicate]) -> Self {
-        Self::build(model, settings, extras, None)
+    pub fn new(model: &'m Model, settings: Settings) -> Self {
+        Self::build(model, settings, None)
     }
 
     /// A machine that keeps a symmetry although the order of a loop may matter. It is only for
     /// [`search`](super::search()), which checks in each state that the order does not.
     pub fn audited(model: &'m Model, settings: Settings) -> Self {
-        Self::build(model, settings, &[], Some(Vec::new()))
+        Self::build(model, settings, Some(Vec::new()))
     }
 
-    fn build(
-        model: &'m Model,
-        settings: Settings,
-        extras: &[Predicate],
-        mut suspects: Option<Vec<(LocalId, Vec<TypeId>)>>,
-    ) -> Self {
+    fn build(model: &'m Model, settings: Settings, mut suspects: Option<Vec<(LocalId, Vec<TypeId>)>>) -> Self {
         let is_symmetric = |ty: &TypeId| {
             matches!(model[*ty].kind, TypeKind::Scalarset { ordered: false, .. })
                 && (2..=Symmetry::MOST_VALUES).contains(&model[*ty].count)
@@ -150,7 +141,6 @@ impl<'m> Machine<'m> {
             let properties = properties.collect();
             let valid_end =
                 model.valid_end.clone().map(|condition| compile(&Predicate { prefix: Vec::new(), condition }));
-            let extras = extras.iter().map(compile).collect();
             if interpreted && !lazy.is_empty() {
                 lazy.clear();
             } else if compiler.broken.is_empty() && found != suspects {
@@ -170,7 +160,6 @@ impl<'m> Machine<'m> {
                     assumptions,
                     properties,
                     valid_end,
-                    extras,
                     symmetry,
                     warnings,
                     reduction: None,
@@ -320,8 +309,8 @@ impl Runner<'_> {
         let machine = self.machine;
         let blank = vec![0; machine.words()];
         self.processor.dirty = true;
-        for (at, instance) in machine.starts.iter().enumerate() {
-            self.run(at, instance, None, &machine.model.starts, &blank, &mut visit);
+        for instance in &machine.starts {
+            self.run(instance, None, &machine.model.starts, &blank, &mut visit);
         }
     }
 
@@ -339,7 +328,7 @@ impl Runner<'_> {
                 let instance = &machine.instances[at];
                 if instance.priority < least {
                     return;
-                } else if self.run(at, instance, resume, &machine.model.rules, state, &mut visit) {
+                } else if self.run(instance, resume, &machine.model.rules, state, &mut visit) {
                     least = instance.priority;
                 }
             }
@@ -350,13 +339,12 @@ impl Runner<'_> {
     /// guard holds or faults.
     pub fn fire(&mut self, instance: usize, state: &[u64], mut visit: impl FnMut(Step)) -> bool {
         self.processor.dirty = true;
-        self.run(instance, &self.machine.instances[instance], None, &self.machine.model.rules, state, &mut visit)
+        self.run(&self.machine.instances[instance], None, &self.machine.model.rules, state, &mut visit)
     }
 
     #[inline]
     fn run(
         &mut self,
-        at: usize,
         instance: &Instance,
         resume: Option<u32>,
         rules: &[Rule],
@@ -364,7 +352,7 @@ impl Runner<'_> {
         visit: &mut impl FnMut(Step),
     ) -> bool {
         let Some(Routine { arguments, entry }) = &instance.routine else {
-            return self.interpret(at, instance.rule, &rules[instance.rule], state, visit);
+            return self.interpret(instance.rule, &rules[instance.rule], state, visit);
         };
         let mut enabled = false;
         loop {
@@ -380,14 +368,7 @@ impl Runner<'_> {
             enabled |= self.processor.enabled;
             if !matches!(result, Err(Fault::Discarded)) {
                 enabled = true;
-                visit(Step {
-                    instance: at,
-                    rule: instance.rule,
-                    arguments,
-                    choices,
-                    covered,
-                    next: result.as_ref().map(|_| next),
-                });
+                visit(Step { rule: instance.rule, arguments, choices, covered, next: result.as_ref().map(|_| next) });
             }
             if !self.processor.advance() {
                 return enabled;
@@ -396,14 +377,7 @@ impl Runner<'_> {
     }
 
     #[cold]
-    fn interpret(
-        &mut self,
-        instance: usize,
-        index: usize,
-        rule: &Rule,
-        state: &[u64],
-        visit: &mut dyn FnMut(Step),
-    ) -> bool {
+    fn interpret(&mut self, index: usize, rule: &Rule, state: &[u64], visit: &mut dyn FnMut(Step)) -> bool {
         let (machine, interpreter) = (self.machine, &mut self.judge.interpreter);
         let (cells, mut enabled) = (machine.unpack(state), false);
         for arguments in interpreter.instances(&rule.prefix, &cells) {
@@ -423,14 +397,7 @@ impl Runner<'_> {
                 if result != Err(Fault::Discarded) {
                     let choices: Vec<_> = made.iter().map(|&(value, _)| Choice::Made(value)).collect();
                     let (arguments, covered) = (&firing.arguments[..], interpreter.covered());
-                    visit(Step {
-                        instance,
-                        rule: index,
-                        arguments,
-                        choices: &choices,
-                        covered,
-                        next: result.as_deref(),
-                    });
+                    visit(Step { rule: index, arguments, choices: &choices, covered, next: result.as_deref() });
                 }
                 while made.pop_if(|(value, ty)| *value + 1 == machine.model[*ty].values().end).is_some() {}
                 let Some((last, _)) = made.last_mut() else { break };
