@@ -61,6 +61,11 @@ fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget)
         if let Rejection::NotInitial { lemma, .. } | Rejection::NotPreserved { lemma, .. } = rejection {
             reason.message += &format!(": {}", show(model, &system, &lemmas[lemma]));
         }
+        if let Rejection::NotExcluded { claim: Claim::Property(id), goal } = &rejection
+            && *goal != model[*id].name
+        {
+            reason.message = format!("the lemmas do not imply `{}` in `{goal}`", model[*id].name);
+        }
         outcome.reason.get_or_insert(reason);
         match rejection {
             Rejection::NotExcluded { claim: Claim::Property(id), .. } => standing.retain(|&other| other != id),

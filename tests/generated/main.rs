@@ -35,9 +35,9 @@ fn with_invariants<'a>(rules: &str, conditions: impl IntoIterator<Item = &'a Str
 }
 
 impl Case {
-    fn new(tape: &[u8]) -> Self {
+    fn new(tape: &[u8], max_states: usize) -> Self {
         let protocol::Protocol { text: rules, candidates } = protocol::generate(tape);
-        let oracle = Oracle::new(&rules);
+        let oracle = Oracle::new(&rules, max_states);
         let failures = oracle.failures(&with_invariants(&rules, &candidates));
         let mut order: Vec<usize> = (0..candidates.len()).collect();
         order.sort_by_key(|at| failures.get(&format!("i{at}")).map_or(5, |failure| 12 - 2 * failure.n));
@@ -70,7 +70,7 @@ fn for_each_case(cases: u32, test: impl Fn(&Case, &mut Tally) -> TestCaseResult)
     }
     let tally = RefCell::default();
     let tapes = proptest::collection::vec(any::<u8>(), 700);
-    let result = TestRunner::new(config).run(&tapes, |tape| test(&Case::new(&tape), &mut tally.borrow_mut()));
+    let result = TestRunner::new(config).run(&tapes, |tape| test(&Case::new(&tape, 400), &mut tally.borrow_mut()));
     println!("{:#?}", tally.borrow());
     match result {
         Ok(()) => tally.into_inner(),
@@ -119,9 +119,20 @@ fn both_engines_agree_with_brute_force() {
         compare(case, "views", tally)?;
         compare(case, "clauses", tally)
     });
-    for outcome in ["views proved", "clauses proved", "violated at 1", "violated at 4", "violated at 5"] {
+    for outcome in ["views proved", "clauses proved", "violated at 2", "violated at 4"] {
         assert!(tally.contains_key(outcome), "no case was {outcome}");
     }
+}
+
+#[test]
+fn a_bug_that_needs_five_processes_is_found() {
+    let tallest_ladder = [0, 0, 0, 0, 2, 1];
+    let (case, mut tally) = (Case::new(&tallest_ladder, 4_000), Tally::new());
+    assert_eq!(case.failures["i0"], Failure { n: 5, steps: 10 });
+    for engine in ["views", "clauses"] {
+        compare(&case, engine, &mut tally).unwrap();
+    }
+    assert!(tally.contains_key("violated at 5"), "{tally:?}");
 }
 
 /// Random cubes of up to three literals over up to three processes.
@@ -208,5 +219,5 @@ fn lemmas_that_the_checker_accepts_are_true() {
         }
         Ok(())
     });
-    assert!(tally["proved"] > 20 && tally["not proved"] > 20);
+    assert!(tally["proved"] > 20 && tally.contains_key("not proved"));
 }

@@ -3,9 +3,6 @@
 use paramcheck::testing::{Cell, Fault, Interpreter, Language, Model, PropertyKind, Source, read};
 use std::collections::{BTreeMap, HashSet};
 
-/// A search stops at the first level past this many states.
-const MAX_STATES: usize = 400;
-
 pub fn model(text: &str, n: u64) -> Model {
     let mut source = Source::new("generated.m", text);
     read(&mut source, Language::Murphi, &[("N".into(), n.to_string())], None)
@@ -32,8 +29,9 @@ pub struct Failure {
 pub struct Oracle(Vec<Space>);
 
 impl Oracle {
-    pub fn new(text: &str) -> Self {
-        Oracle((1..=5).map(|n| search(&model(text, n), n)).collect())
+    /// Each search stops at the first level past `max_states`.
+    pub fn new(text: &str, max_states: usize) -> Self {
+        Oracle((1..=5).map(|n| search(&model(text, n), n, max_states)).collect())
     }
 
     /// Whether every instance up to this size was searched in full.
@@ -71,7 +69,7 @@ impl Oracle {
     }
 }
 
-fn search(model: &Model, n: u64) -> Space {
+fn search(model: &Model, n: u64, max_states: usize) -> Space {
     let mut space = Space { n, levels: Vec::new(), is_whole: false, faults: BTreeMap::new() };
     let (mut interpreter, mut seen) = (Interpreter::new(model), HashSet::new());
     let mut successors = interpreter.initial_states();
@@ -87,7 +85,7 @@ fn search(model: &Model, n: u64) -> Space {
             }
         }
         space.is_whole = level.is_empty();
-        let is_last = space.is_whole || seen.len() > MAX_STATES;
+        let is_last = space.is_whole || seen.len() > max_states;
         successors = level.iter().filter(|_| !is_last).flat_map(|state| interpreter.successors(state)).collect();
         space.levels.push(level);
         if is_last {
