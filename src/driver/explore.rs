@@ -25,6 +25,7 @@ pub enum Switch {
 pub enum Engine {
     #[default]
     Explicit,
+    Symbolic,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -101,6 +102,7 @@ pub fn explore(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcom
     let mut outcome = match options.engine {
         _ if others.is_empty() => Outcome::new(Verdict::Holds),
         Engine::Explicit => explore_explicitly(model, &others, options, budget),
+        Engine::Symbolic => super::symbolic::explore(model, &others, options, budget),
     };
     if options.workers.is_helper() {
         // The process that started this one answers, and writes the reports.
@@ -252,10 +254,7 @@ fn describe(model: &Model, plan: &Plan, explored: &Explored, outcome: &mut Outco
     outcome.statistics.push(("depth", report.depth.unwrap_or(0).into()));
     let is_simulation = matches!(plan.strategy, Strategy::Simulation { .. });
     outcome.states = (!is_simulation).then_some(report.states.into());
-    let sizes = model.types.iter().filter(|ty| matches!(ty.kind, crate::model::TypeKind::Scalarset { .. }));
-    let sizes: Vec<_> = sizes.filter_map(|ty| Some(format!("`{}` has size {}", ty.name.as_ref()?, ty.count))).collect();
-    let separator = if sizes.is_empty() { "" } else { ": " };
-    outcome.scope.push(format!("This one instance only{separator}{}.", sizes.join(", ")));
+    outcome.scope.push(instance(model));
     if !explored.symmetric.is_empty() {
         let types: Vec<_> = explored.symmetric.iter().map(|&ty| format!("`{}`", model.type_name(ty))).collect();
         outcome.notes.push(format!("States are counted up to symmetry over {}.", types.join(", ")));
@@ -280,4 +279,12 @@ fn describe(model: &Model, plan: &Plan, explored: &Explored, outcome: &mut Outco
     } else if report.stopped == Some(crate::budget::Stop::Memory) {
         outcome.advice.push("Raise --memory, or try --hash-compaction or a smaller instance.".into());
     }
+}
+
+/// The sentence that says which instance a verdict covers.
+pub(super) fn instance(model: &Model) -> String {
+    let sizes = model.types.iter().filter(|ty| matches!(ty.kind, crate::model::TypeKind::Scalarset { .. }));
+    let sizes: Vec<_> = sizes.filter_map(|ty| Some(format!("`{}` has size {}", ty.name.as_ref()?, ty.count))).collect();
+    let separator = if sizes.is_empty() { "" } else { ": " };
+    format!("This one instance only{separator}{}.", sizes.join(", "))
 }

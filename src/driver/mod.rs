@@ -9,6 +9,7 @@ pub mod prove;
 pub mod recheck;
 mod reduction;
 pub mod replay;
+mod symbolic;
 mod temporal;
 pub mod views;
 mod workers;

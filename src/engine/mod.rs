@@ -6,5 +6,6 @@ pub mod cluster;
 pub mod explicit;
 pub mod independence;
 pub mod oracle;
+pub mod symbolic;
 pub mod views;
 pub mod clauses;

@@ -344,7 +344,8 @@ impl Attempt<'_> {
     /// asking the views about each guess, so that comes first, unless it has failed already.
     fn readable(&self, system: &Arc<System>, found: &mut Found, budget: &Budget) -> Attempted {
         let any_size = self.needs_any_size().then(|| self.lower(Data::AnySize, budget)).transpose()?;
-        if self.options.engine() == Engine::Views && (!self.options.keep_views || any_size.is_some()) {
+        let guesses_first = self.options.engine() == Engine::Views && !found.is_narrow;
+        if guesses_first && (!self.options.keep_views || any_size.is_some()) {
             match self.clauses(any_size.as_ref().unwrap_or(system), &[], QUICK_WORK, budget) {
                 Err(unproved) if unproved.reason.severity != Severity::Error => budget.check()?,
                 settled => return settled,

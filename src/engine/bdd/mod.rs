@@ -4,6 +4,8 @@
 //! A bit of state is a pair of adjacent variables, `2i` for now and `2i + 1` for after a step.
 //! The order is the order of the numbers. A full node table is a [`Stop`], never a crash.
 
+mod step;
+
 use crate::budget::{Budget, Stop};
 use oxidd::bdd::BDDManagerRef;
 use oxidd::util::OutOfMemory;
@@ -14,6 +16,7 @@ use std::cell::Cell;
 
 pub use oxidd::bdd::BDDFunction as Bdd;
 pub use oxidd::{BooleanFunction, BooleanFunctionQuant, Function, FunctionSubst};
+pub use step::{Choices, Gather, Move};
 
 /// A variable of the diagrams, which is also its level.
 pub type Bit = u32;
@@ -220,4 +223,40 @@ pub fn count<N: num_traits::Num + Clone>(diagram: &Bdd, bits: &[Bit]) -> N {
         }
         counts[&root.node_id()].clone() * powers[position(root)].clone()
     })
+}
+
+/// A union kept in parts of modest size, since one diagram for unrelated conditions can be huge.
+#[derive(Default)]
+pub struct Union(Vec<Bdd>);
+
+impl Union {
+    const PART_NODES: usize = 500;
+
+    pub fn add(&mut self, set: &Bdd) -> Result<(), Stop> {
+        match self.0.last_mut() {
+            _ if !set.satisfiable() => {}
+            Some(last) if last.node_count() < Self::PART_NODES => *last = last.or(set)?,
+            _ => self.0.push(set.clone()),
+        }
+        Ok(())
+    }
+
+    /// What is in `set` and not in the union.
+    pub fn taken_from(&self, set: &Bdd) -> Result<Bdd, Stop> {
+        self.0.iter().try_fold(set.clone(), |rest, part| Ok(part.imp_strict(&rest)?))
+    }
+
+    pub fn meets(&self, set: &Bdd) -> Result<bool, Stop> {
+        self.0.iter().try_fold(false, |met, part| Ok(met || meet(set, part)?))
+    }
+}
+
+/// The variables that are true, in order, in the least assignment that satisfies a diagram.
+pub fn least(diagram: &Bdd) -> Vec<Bit> {
+    let (mut ones, mut rest) = (Vec::new(), diagram.clone());
+    while let Some((bit, (then, otherwise))) = top(&rest).zip(rest.cofactors()) {
+        ones.extend((!otherwise.satisfiable()).then_some(bit));
+        rest = if otherwise.satisfiable() { otherwise } else { then };
+    }
+    ones
 }

@@ -5,7 +5,7 @@
 
 use super::layout::{self, Cases, FieldId, Layout};
 use crate::budget::Stop;
-use crate::engine::bdd::{self, Bdd, Bit, BooleanFunction};
+use crate::engine::bdd::{Bdd, BooleanFunction, Choices, Gather};
 use crate::engine::oracle::Seen;
 use crate::evidence::Place;
 use crate::symmetric::{AtomId, BoundId, Domain, Step, Term, TermId, VariableId};
@@ -63,7 +63,7 @@ pub struct Encoder<'a> {
     formulas: FxHashMap<Key, Bdd>,
     values: FxHashMap<Key, Cases>,
     unconstrained: FxHashMap<Place, Cases>,
-    choices: Bit,
+    pub choices: Choices,
 }
 
 /// Receives each instance of a step whose guard can hold, with its arguments and its guard.
@@ -72,11 +72,7 @@ pub type Visitor<'v, 'a> = dyn FnMut(&mut Encoder<'a>, &[Seen], Bdd) -> Result<(
 impl<'a> Encoder<'a> {
     pub fn new(layout: &'a Layout<'a>, shape: Shape) -> Self {
         let (bound, formulas, values, unconstrained) = Default::default();
-        Encoder { layout, shape, bound, formulas, values, unconstrained, choices: 0 }
-    }
-
-    pub fn has_choices(&self) -> bool {
-        self.choices > 0
+        Encoder { layout, shape, bound, formulas, values, unconstrained, choices: Choices::new(layout.first_choice) }
     }
 
     /// Visits the instances of a step. The processes from `interchangeable` on are named in order
@@ -298,49 +294,24 @@ impl<'a> Encoder<'a> {
         Ok(value)
     }
 
-    /// A free choice among the values of a domain; the last takes the spare codes.
+    /// A free choice among the values of a domain.
     fn any_of(&mut self, domain: &Domain) -> Result<Cases, Stop> {
-        let diagrams = &self.layout.diagrams;
         let mut values = layout::values(domain, self.shape.size());
         values.retain(|&value| !(self.shape.closed && value == Seen::Other));
-        let bits = self.fresh(bdd::width(values.len() as u64));
-        let (mut cases, mut rest) = (Vec::new(), diagrams.constant(true));
-        for (code, &value) in values.iter().enumerate() {
-            let is_last = code + 1 == values.len();
-            let case = if is_last { rest.clone() } else { diagrams.cube(bdd::spelling(bits.clone(), code as u64))? };
-            rest = case.imp_strict(&rest)?;
-            cases.push((value, case));
-        }
-        Ok(cases.into())
+        let conditions = self.choices.one_of(&self.layout.diagrams, values.len())?;
+        Ok(values.into_iter().zip(conditions).collect())
     }
 
     fn choice(&mut self) -> Result<Bdd, Stop> {
-        let bit = self.fresh(1).start;
-        self.layout.diagrams.literal(bit, true)
-    }
-
-    fn fresh(&mut self, count: u32) -> std::ops::Range<Bit> {
-        let first = self.layout.first_choice + self.choices;
-        self.choices += count;
-        self.layout.diagrams.extend(first + count);
-        first..first + count
+        Ok(self.choices.one_of(&self.layout.diagrams, 2)?.swap_remove(0))
     }
 }
 
 /// The value that is each part's under that part's condition.
 fn merge(parts: impl IntoIterator<Item = (Bdd, Cases)>) -> Result<Cases, Stop> {
-    let mut merged = BTreeMap::<Seen, Bdd>::new();
-    for (condition, cases) in parts {
-        for (value, case) in cases.iter() {
-            let case = case.and(&condition)?;
-            if let Some(earlier) = merged.get_mut(value) {
-                *earlier = earlier.or(&case)?;
-            } else if case.satisfiable() {
-                merged.insert(*value, case);
-            }
-        }
-    }
-    Ok(merged.into_iter().collect())
+    let mut merged = Gather::new();
+    parts.into_iter().try_for_each(|(condition, cases)| merged.add_where(&condition, &cases))?;
+    Ok(merged.finish())
 }
 
 /// The most processes that a step names.

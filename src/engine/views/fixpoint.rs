@@ -3,16 +3,14 @@
 use super::encode::{self, Encoder};
 use super::layout::Layout;
 use super::liveness::Dead;
+use super::refine::Link;
 use super::transition::Transition;
 use super::{Options, Round};
 use crate::budget::{Budget, Stop};
-use crate::engine::bdd::{self, Bdd, BooleanFunction, BooleanFunctionQuant, Function, FunctionSubst, Renaming};
+use crate::engine::bdd::{self, Bdd, BooleanFunction, BooleanFunctionQuant, Function, FunctionSubst, Renaming, Union};
 use crate::engine::oracle::Seen;
 use crate::symmetric::Step;
 use rustc_hash::FxHashMap;
-
-/// Goals are tested together while their union has at most this many nodes.
-const GOAL_CLUSTER_NODES: usize = 500;
 
 /// Why the views are no proof.
 pub enum Halt {
@@ -27,36 +25,58 @@ impl<T: Into<Stop>> From<T> for Halt {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Plain,
+    /// Also find the steps that lead to the goal that is met.
+    Tracing,
+    /// Take only the steps of instances that are states of the system. This gives a subset of the
+    /// views of every inductive invariant, where the usual steps give a superset of the least.
+    Closed,
+}
+
 /// The steps and goals of a system, on views of one size.
 struct Level {
     size: u8,
     initial: Bdd,
     rules: Vec<Transition>,
     goals: Vec<Transition>,
-    /// Unions of the goals that name no process outside the view.
-    bad: Vec<Bdd>,
+    /// The goals that name no process outside the view.
+    bad: Union,
 }
 
 pub struct Search<'a> {
     layout: &'a Layout<'a>,
     options: &'a Options,
     budget: &'a Budget,
-    /// Take only the steps of instances that are states of the system. This gives a subset of the
-    /// views of every inductive invariant, where the usual steps give a superset of the least.
-    closed: bool,
+    mode: Mode,
     dead: Dead,
     advancing: Renaming,
     /// The bits that speak of processes outside a view of full size.
     extras: Bdd,
     pub rounds: Vec<Round>,
+    /// When tracing: each step that added views, with the views before it.
+    history: Vec<(Bdd, Transition)>,
+    pub path: Vec<Link>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(layout: &'a Layout<'a>, options: &'a Options, closed: bool, budget: &'a Budget) -> Result<Self, Stop> {
+    pub fn new(layout: &'a Layout<'a>, options: &'a Options, mode: Mode, budget: &'a Budget) -> Result<Self, Stop> {
         let dead = if options.best || options.m == 0 { Dead::default() } else { Dead::find(layout)? };
         let (advancing, extras) =
             (layout.advancing(options.m)?, layout.bits_of_processes(|process| process >= options.m)?);
-        Ok(Search { layout, options, budget, closed, dead, advancing, extras, rounds: Vec::new() })
+        Ok(Search {
+            layout,
+            options,
+            budget,
+            mode,
+            dead,
+            advancing,
+            extras,
+            rounds: Vec::new(),
+            history: Vec::new(),
+            path: Vec::new(),
+        })
     }
 
     /// ψ₀ is false, and ψᵢ₊₁ holds the views that are reachable when steps start only from states
@@ -82,12 +102,14 @@ impl<'a> Search<'a> {
         let level = self.level(self.options.m)?;
         let mut sets = vec![self.invariant(&level)?];
         for goal in self.strengthen_with(level.goals.iter().filter(|goal| goal.has_extras()), &sets[0], |_| true)? {
-            if bdd::meet(&goal.relation, &sets[0])? {
+            if bdd::meet(&goal.effect.relation, &sets[0])? {
                 return Err(Halt::Hit(goal.step));
             }
         }
-        for size in (0..self.options.m).rev().filter(|_| !self.closed) {
+        let smaller = if self.mode == Mode::Closed { 0 } else { self.options.m };
+        for size in (0..smaller).rev() {
             let level = self.level(size)?;
+            self.history.clear();
             let parts = self.parts(&sets[0], size)?;
             sets.insert(0, self.close(&level, parts.or(&level.initial)?, &level.rules, &mut 0)?);
         }
@@ -98,22 +120,17 @@ impl<'a> Search<'a> {
         let (system, diagrams) = (self.layout.system, &self.layout.diagrams);
         let mut initial = diagrams.constant(false);
         for start in self.transitions(system.starts.iter(), size)? {
-            let start = Transition { relation: start.relation.exists(&self.extras)?, ..start };
-            initial = initial.or(&start.image(&diagrams.always, &self.advancing)?)?;
+            let start = start.without(&self.extras)?;
+            initial = initial.or(&start.effect.image(&diagrams.always, &self.advancing)?)?;
         }
         let mut rules = self.transitions(system.rules.iter(), size)?;
-        rules.retain(Transition::changes_view);
+        rules.retain(|rule| rule.changes_view() && (!self.uses_symmetry() || rule.is_canonical()));
         let mut goals = self.transitions(system.goals.iter().map(|goal| &goal.step), size)?;
         // A goal that names a process outside the view, but not all inside, is that of another view.
         let names_view = |goal: &Transition| (0..size).all(|process| goal.arguments.contains(&Seen::Process(process)));
-        goals.retain(|goal| self.closed || !goal.has_extras() || names_view(goal));
-        let mut bad = Vec::<Bdd>::new();
-        for goal in goals.iter().filter(|goal| !goal.has_extras()) {
-            match bad.last_mut() {
-                Some(last) if last.node_count() < GOAL_CLUSTER_NODES => *last = last.or(&goal.relation)?,
-                _ => bad.push(goal.relation.clone()),
-            }
-        }
+        goals.retain(|goal| self.mode == Mode::Closed || !goal.has_extras() || names_view(goal));
+        let mut bad = Union::default();
+        goals.iter().filter(|goal| !goal.has_extras()).try_for_each(|goal| bad.add(&goal.effect.relation))?;
         Ok(Level { size, initial, rules, goals, bad })
     }
 
@@ -124,7 +141,7 @@ impl<'a> Search<'a> {
                 transitions.push(Transition::new(encoder, (position, step), arguments, guard, &self.dead)?);
                 Ok(())
             };
-            match (self.closed, size == self.options.m) {
+            match (self.mode == Mode::Closed, size == self.options.m) {
                 (true, _) => encode::each_closed_instance(self.layout, step, size, &mut add)?,
                 (false, true) => encode::each_instance(self.layout, step, size, usize::MAX, &mut add)?,
                 (false, false) => encode::each_instance(self.layout, step, size, 0, &mut add)?,
@@ -147,7 +164,23 @@ impl<'a> Search<'a> {
             let others = layout.kept_fields(m).filter(|&id| !variables.contains(&layout[id].place.variable));
             lemma = lemma.exists(&layout.bits_of_fields(others, m)?)?;
         }
-        self.strengthen_with(rules.iter(), &lemma, chosen)
+        let rules = self.strengthen_with(rules.iter(), &lemma, chosen)?;
+        if self.mode == Mode::Tracing { Ok(rules) } else { merged(rules) }
+    }
+
+    /// Whether one instance of a rule stands for all that differ in the names of the view's processes.
+    fn uses_symmetry(&self) -> bool {
+        self.mode != Mode::Tracing && !self.layout.is_ordered()
+    }
+
+    /// Adds every renaming of the processes, by swaps of neighbours as in an insertion sort.
+    fn symmetric(&self, mut views: Bdd, size: u8) -> Result<Bdd, Stop> {
+        for first in (1..size).flat_map(|sorted| (0..sorted).rev()).filter(|_| self.uses_symmetry()) {
+            let mut targets: Vec<_> = (0..size).collect();
+            targets.swap(first.into(), usize::from(first) + 1);
+            views = views.or(&views.substitute(&*self.layout.moving(&targets)?)?)?;
+        }
+        Ok(views)
     }
 
     /// The best post conjoins all the other views before it forgets the extra processes. The cheap
@@ -162,7 +195,7 @@ impl<'a> Search<'a> {
         let mut strengthened = Vec::new();
         for transition in transitions {
             self.checkpoint()?;
-            let mut joint = transition.relation.clone();
+            let mut joint = transition.effect.relation.clone();
             let mut relation = joint.exists(&self.extras)?;
             let mut views = if chosen(transition) { transition.shape.other_views() } else { Vec::new() };
             while let Some(view) = views.pop().filter(|_| relation.satisfiable()) {
@@ -176,7 +209,7 @@ impl<'a> Search<'a> {
                 }
             }
             if relation.satisfiable() {
-                strengthened.push(Transition { relation, ..transition.clone() });
+                strengthened.push(transition.with_relation(relation));
             }
         }
         Ok(strengthened)
@@ -192,12 +225,21 @@ impl<'a> Search<'a> {
     }
 
     /// Closes `views` under the rules, each applied to all that the earlier ones have found.
-    fn close(&self, level: &Level, mut views: Bdd, rules: &[Transition], iterations: &mut u64) -> Result<Bdd, Halt> {
+    fn close(
+        &mut self,
+        level: &Level,
+        mut views: Bdd,
+        rules: &[Transition],
+        iterations: &mut u64,
+    ) -> Result<Bdd, Halt> {
         let mut idle = 0;
         loop {
             self.exclude_goals(level, &views)?;
             if idle == rules.len() {
                 return Ok(views);
+            }
+            if self.options.nodes.is_some_and(|limit| views.node_count() > limit) {
+                return Err(Stop::Limit("the views outgrew their share of the nodes".into()).into());
             }
             *iterations += 1;
             self.budget.progress(|| {
@@ -207,23 +249,43 @@ impl<'a> Search<'a> {
             for rule in rules {
                 if idle < rules.len() {
                     self.checkpoint()?;
-                    let more = views.or(&rule.image(&views, &self.advancing)?)?;
+                    let more = views.or(&rule.effect.image(&views, &self.advancing)?)?;
                     idle = if more == views { idle + 1 } else { 0 };
+                    if idle == 0 && self.mode == Mode::Tracing {
+                        self.history.push((views, rule.clone()));
+                    }
                     views = more;
                 }
+            }
+            let more = self.symmetric(views.clone(), level.size)?;
+            if more != views {
+                (views, idle) = (more, 0);
             }
         }
     }
 
-    fn exclude_goals(&self, level: &Level, views: &Bdd) -> Result<(), Halt> {
-        for bad in &level.bad {
-            let met = views.and(bad)?;
-            for goal in level.goals.iter().filter(|goal| met.satisfiable() && !goal.has_extras()) {
-                if bdd::meet(&met, &goal.relation)? {
+    fn exclude_goals(&mut self, level: &Level, views: &Bdd) -> Result<(), Halt> {
+        if level.bad.meets(views)? {
+            for goal in level.goals.iter().filter(|goal| !goal.has_extras()) {
+                if bdd::meet(views, &goal.effect.relation)? {
+                    self.trace_back(views.and(&goal.effect.relation)?)?;
                     return Err(Halt::Hit(goal.step));
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Finds steps in the history that lead to one of these views.
+    fn trace_back(&mut self, mut views: Bdd) -> Result<(), Stop> {
+        for (before, step) in self.history.drain(..).rev().filter(|(_, step)| step.shape.view == self.options.m) {
+            if !bdd::meet(&views, &before)? {
+                views = step.effect.preimage(&self.layout.diagrams, &views)?;
+                self.path.push(Link { rule: step.step, arguments: step.arguments, shape: step.shape });
+            }
+            views = views.and(&before)?;
+        }
+        self.path.reverse();
         Ok(())
     }
 
@@ -249,4 +311,20 @@ impl<'a> Search<'a> {
         }
         self.layout.diagrams.checkpoint()
     }
+}
+
+/// Joins the rules that differ only in their relations, so that one image serves them all.
+fn merged(rules: Vec<Transition>) -> Result<Vec<Transition>, Stop> {
+    let (mut merged, mut positions) = (Vec::<Transition>::new(), FxHashMap::default());
+    for rule in rules {
+        let at = *positions.entry((rule.effect.changed.clone(), rule.effect.assigned.clone())).or_insert(merged.len());
+        match merged.get_mut(at) {
+            Some(Transition { effect, .. }) => {
+                effect.relation = effect.relation.or(&rule.effect.relation)?;
+                effect.computes |= rule.effect.computes;
+            }
+            None => merged.push(rule),
+        }
+    }
+    Ok(merged)
 }

@@ -48,10 +48,6 @@ impl Field {
         self.place.indices.iter().all(|&index| index < processes)
     }
 
-    pub fn first_bit(&self) -> Bit {
-        self.first
-    }
-
     fn code(&self) -> impl DoubleEndedIterator<Item = Bit> {
         (0..self.code_bits).map(|at| self.first + 2 * at)
     }
@@ -106,6 +102,9 @@ pub fn tuples(arity: usize, processes: u8) -> Vec<SmallVec<[u8; 2]>> {
     })
 }
 
+/// The arguments of [`Layout::holds`].
+type Question = (FieldId, Option<Seen>, u8, Time);
+
 pub struct Layout<'a> {
     pub system: &'a System,
     pub diagrams: Diagrams,
@@ -118,7 +117,7 @@ pub struct Layout<'a> {
     /// The variables from here on are free choices.
     pub first_choice: Bit,
     cases: RefCell<FxHashMap<(FieldId, u8), Cases>>,
-    cubes: RefCell<FxHashMap<(FieldId, Option<Seen>, u8, Time), Bdd>>,
+    cubes: RefCell<FxHashMap<Question, Bdd>>,
     renamings: RefCell<FxHashMap<Vec<u8>, Rc<Renaming>>>,
 }
 

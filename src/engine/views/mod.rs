@@ -8,6 +8,7 @@ mod encode;
 mod fixpoint;
 mod layout;
 mod liveness;
+mod refine;
 mod set;
 mod transition;
 
@@ -15,9 +16,12 @@ use crate::budget::{Budget, Stop};
 use crate::engine::oracle::{Oracle, View};
 use crate::evidence::{Lemma, Literal};
 use crate::symmetric::{System, VariableId};
-use fixpoint::{Halt, Search};
+use fixpoint::{Halt, Mode, Search};
 use layout::Layout;
+use refine::Link;
 use set::ViewSet;
+
+pub use refine::search_few;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -33,6 +37,8 @@ pub struct Options {
     pub keep: Option<Vec<VariableId>>,
     /// Stop after making about this many BDD nodes.
     pub work: Option<u64>,
+    /// Stop when the set of views has more BDD nodes than this.
+    pub nodes: Option<usize>,
 }
 
 /// One round of the outer loop. A round that meets a goal is cut short, and counts no views.
@@ -78,6 +84,8 @@ pub struct Found {
     /// inductive and exclude every goal; otherwise the search ended there, and has no views.
     pub hit: Option<usize>,
     pub statistics: Statistics,
+    /// The views keep only some chosen variables, which is a strong hint for a search for lemmas.
+    pub is_narrow: bool,
     /// By size, from 0 to m.
     sets: Vec<ViewSet>,
 }
@@ -102,7 +110,7 @@ impl Oracle for Found {
 
 /// The least inductive set of views under the options, unless it meets a goal.
 pub fn search(system: &System, options: &Options, budget: &Budget) -> Result<Found, Stop> {
-    run(system, options, false, budget)
+    Ok(run(system, options, Mode::Plain, budget)?.0)
 }
 
 /// Whether it is certain that no universal lemma over m processes excludes the goals.
@@ -111,12 +119,13 @@ pub fn search(system: &System, options: &Options, budget: &Budget) -> Result<Fou
 /// This search has no such process, so each view that it finds is in every inductive lemma.
 pub fn is_hopeless(system: &System, m: u8, work: Option<u64>, budget: &Budget) -> Result<bool, Stop> {
     let options = Options { m, best: true, work, ..Options::default() };
-    Ok(system.approximations.is_empty() && run(system, &options, true, budget)?.hit.is_some())
+    Ok(system.approximations.is_empty() && run(system, &options, Mode::Closed, budget)?.0.hit.is_some())
 }
 
-fn run(system: &System, options: &Options, closed: bool, budget: &Budget) -> Result<Found, Stop> {
+fn run(system: &System, options: &Options, mode: Mode, budget: &Budget) -> Result<(Found, Vec<Link>), Stop> {
+    let closed = mode == Mode::Closed;
     let layout = lay_out(system, options, closed, budget)?;
-    let mut search = Search::new(&layout, options, closed, budget)?;
+    let mut search = Search::new(&layout, options, mode, budget)?;
     let (hit, sets) = match search.run() {
         Ok(_) if closed => (None, Vec::new()),
         Ok(sets) => (None, (0..).zip(&sets).map(|(size, views)| ViewSet::new(&layout, views, size)).collect()),
@@ -130,7 +139,7 @@ fn run(system: &System, options: &Options, closed: bool, budget: &Budget) -> Res
         rounds: search.rounds,
         work: layout.diagrams.work(),
     };
-    Ok(Found { hit, statistics, sets })
+    Ok((Found { hit, statistics, is_narrow: options.keep.is_some(), sets }, search.path))
 }
 
 fn lay_out<'a>(system: &'a System, options: &Options, closed: bool, budget: &Budget) -> Result<Layout<'a>, Stop> {

@@ -1,13 +1,10 @@
 //! One instance of a step, as a relation between views.
-//!
-//! The relation speaks only of the places that the step changes. A place that gets the same value
-//! in every state, or dies, is set after the image and needs no next bits.
 
 use super::encode::{Encoder, Shape};
 use super::layout::{Cases, FieldId, Layout, Time};
 use super::liveness::Dead;
 use crate::budget::Stop;
-use crate::engine::bdd::{self, Bdd, BooleanFunction, FunctionSubst, Renaming};
+use crate::engine::bdd::{self, Bdd, BooleanFunction, BooleanFunctionQuant, Move};
 use crate::engine::oracle::Seen;
 use crate::symmetric::Step;
 use std::collections::BTreeMap;
@@ -18,13 +15,8 @@ pub struct Transition {
     pub step: usize,
     pub arguments: Vec<Seen>,
     pub shape: Shape,
-    /// Over the present bits of the instance, and the next bits of the places that it computes.
-    pub relation: Bdd,
-    /// The present bits of the places that it changes.
-    pub changed: Bdd,
-    /// The new values of the places that it does not compute.
-    pub assigned: Bdd,
-    pub computes: bool,
+    /// Its relation reads the whole instance until it is strengthened, and changes only the view.
+    pub effect: Move,
 }
 
 impl Transition {
@@ -66,30 +58,39 @@ impl Transition {
                 }
             }
         }
-        Ok(Transition {
-            step: position,
-            arguments: arguments.to_vec(),
-            shape: encoder.shape.clone(),
-            relation: well_formed(layout, &encoder.shape, without_choices(encoder, &conjuncts)?)?,
+        let effect = Move {
+            relation: well_formed(layout, &encoder.shape, encoder.choices.resolve(&layout.diagrams, &conjuncts)?)?,
             changed: layout.bits_of_fields(changed, view)?,
             assigned,
             computes: conjuncts.len() > 1,
-        })
+        };
+        Ok(Transition { step: position, arguments: arguments.to_vec(), shape: encoder.shape.clone(), effect })
+    }
+
+    pub fn with_relation(&self, relation: Bdd) -> Self {
+        Transition { effect: Move { relation, ..self.effect.clone() }, ..self.clone() }
+    }
+
+    /// The same, whatever the given bits are.
+    pub fn without(&self, bits: &Bdd) -> Result<Self, Stop> {
+        Ok(self.with_relation(self.effect.relation.exists(bits)?))
+    }
+
+    /// Whether it names the processes of the view in their order, as one of each orbit does.
+    pub fn is_canonical(&self) -> bool {
+        let next = |named: u8, argument: &Seen| match *argument {
+            Seen::Process(process) if process < self.shape.view => (process <= named).then(|| named.max(process + 1)),
+            _ => Some(named),
+        };
+        self.arguments.iter().try_fold(0, next).is_some()
     }
 
     pub fn changes_view(&self) -> bool {
-        !self.changed.valid()
+        !self.effect.changed.valid()
     }
 
     pub fn has_extras(&self) -> bool {
         self.shape.size() > self.shape.view
-    }
-
-    /// The successors of `views`. The relation must speak of the view alone.
-    pub fn image(&self, views: &Bdd, advancing: &Renaming) -> Result<Bdd, Stop> {
-        let image = bdd::and_exists(views, &self.relation, &self.changed)?;
-        let image = if self.computes && image.satisfiable() { image.substitute(advancing)? } else { image };
-        Ok(image.and(&self.assigned)?)
     }
 }
 
@@ -119,25 +120,13 @@ fn dies(
     Ok(if bdd::meet(&news, guard)? { after } else { never })
 }
 
-/// The conjunction, with each free choice quantified as soon as no later conjunct reads it.
-fn without_choices(encoder: &Encoder, conjuncts: &[Bdd]) -> Result<Bdd, Stop> {
-    let layout = encoder.layout;
-    let mut last_use = BTreeMap::new();
-    for (at, conjunct) in conjuncts.iter().enumerate().filter(|_| encoder.has_choices()) {
-        last_use
-            .extend(bdd::support(conjunct).into_iter().filter(|&bit| bit >= layout.first_choice).map(|bit| (bit, at)));
-    }
-    conjuncts.iter().enumerate().try_fold(layout.diagrams.constant(true), |all, (at, conjunct)| {
-        let done = last_use.iter().filter(|&(_, &last)| last == at).map(|(&bit, _)| bit);
-        bdd::and_exists(&all, conjunct, &layout.diagrams.variables(done)?)
-    })
-}
-
 /// Adds what the views cannot say: that the bits which a relation reads spell values of the whole
 /// instance, so that no pointer has two targets, and that none leaves a closed instance.
 fn well_formed(layout: &Layout, shape: &Shape, mut relation: Bdd) -> Result<Bdd, Stop> {
     let size = shape.size();
-    let fields = if shape.closed { layout.kept_fields(size).collect() } else { layout.fields_read(&relation) };
+    // A view of two processes rules out two targets for the other pointers too; one of one cannot.
+    let is_whole = shape.closed || (shape.view == 1 && size > 1);
+    let fields = if is_whole { layout.kept_fields(size).collect() } else { layout.fields_read(&relation) };
     for id in fields.into_iter().rev() {
         if !layout[id].is_within(shape.view) || (layout[id].is_pointer() && size > shape.view) {
             relation = relation.and(&layout.holds(id, None, size, Time::Now)?)?;

@@ -1,0 +1,77 @@
+//! `explore --engine symbolic`: checks one instance of a model on BDDs.
+
+use super::explore::{Options, SearchOrder, Switch};
+use super::outcome::{Finding, Outcome, Verdict, Violation};
+use crate::budget::Budget;
+use crate::check;
+use crate::engine::symbolic::{self, Report};
+use crate::model::{Model, PropertyId, PropertyKind, TypeKind};
+use crate::source::{Diagnostic, Severity};
+use std::sync::Arc;
+
+pub(super) fn explore(model: &Arc<Model>, properties: &[PropertyId], options: &Options, budget: &Budget) -> Outcome {
+    if options.search != SearchOrder::Bfs
+        || options.depth.is_some()
+        || options.hash_compaction
+        || options.workers.are_several()
+    {
+        return Diagnostic::general("--search, --depth, --hash-compaction and several workers need --engine explicit")
+            .into();
+    }
+    let mut report = symbolic::search(model, properties, options.por == Switch::On, budget);
+    if report.states == 0u8.into() && report.trace.is_none() && report.doubt.is_none() {
+        return Diagnostic::general("the model has no initial state").into();
+    }
+    let mut violation = None;
+    match report.trace.as_ref().map(|trace| check::trace(model, trace, budget)) {
+        Some(Ok(replayed)) => violation = Some(Violation { n: None, replayed }),
+        Some(Err(rejection)) => {
+            let message = format!("a trace was not confirmed: {rejection}");
+            report.doubt = Some(Diagnostic { severity: Severity::Unsupported, ..Diagnostic::general(message) });
+        }
+        None => {}
+    }
+    let mut outcome = Outcome::new(Verdict::Holds);
+    for &id in properties {
+        let violation = violation.take_if(|violation| violation.replayed.trace().property == id);
+        let doubt = doubt(model, id, &report).filter(|_| violation.is_none());
+        let undoubted = if violation.is_some() { Verdict::Violated } else { Verdict::Holds };
+        let verdict = if doubt.is_some() { Verdict::Unknown } else { undoubted };
+        outcome.reason = outcome.reason.or(doubt);
+        outcome.verdict = outcome.verdict.worst(verdict);
+        outcome.properties.push(Finding { name: model[id].name.clone(), verdict, violation });
+    }
+    outcome.reason.take_if(|_| outcome.verdict != Verdict::Unknown);
+    describe(model, options, &report, &mut outcome);
+    outcome
+}
+
+/// Why a property that has no violation cannot be said to hold.
+fn doubt(model: &Model, id: PropertyId, report: &Report) -> Option<Diagnostic> {
+    let cause = match model[id].kind {
+        PropertyKind::Cover(_) if report.covered.contains(&id) => return None,
+        _ if report.doubt.is_some() => return report.doubt.clone(),
+        _ if report.trace.is_some() => "was not decided: the search ends at the first violation",
+        PropertyKind::Cover(_) => "is not covered by any reachable state",
+        _ => return None,
+    };
+    Some(Diagnostic::unsupported(model[id].span, format!("`{}` {cause}", model[id].name)))
+}
+
+fn describe(model: &Model, options: &Options, report: &Report, outcome: &mut Outcome) {
+    outcome.states = u128::try_from(&report.states).ok();
+    if outcome.states.is_none() {
+        outcome.notes.push(format!("The search visited {} states.", report.states));
+    }
+    outcome.statistics.push(("iterations", report.iterations.into()));
+    outcome.statistics.push(("state_bits", report.bits.into()));
+    outcome.statistics.push(("bdd_nodes", report.nodes.into()));
+    outcome.scope.push(super::explore::instance(model));
+    if report.is_reduced {
+        outcome.notes.push("Partial-order reduction is on, so not every reachable state is counted.".into());
+    }
+    let is_symmetric = model.types.iter().any(|ty| matches!(ty.kind, TypeKind::Scalarset { ordered: false, .. }));
+    if options.symmetry == Switch::On && is_symmetric {
+        outcome.notes.push("The symbolic engine uses no symmetry, so it counts states, not orbits.".into());
+    }
+}
