@@ -153,8 +153,10 @@ pub(super) fn explicit_search(model: &Arc<Model>, settings: Settings, plan: &Pla
     }
     let symmetric = machine.symmetric_types().to_vec();
     // Which of several faults comes first, and whether any does, may differ within an orbit.
-    let hidden_fault = violations.is_empty() && report.ignored.iter().any(|&id| machine.property(id).is_none());
-    if !symmetric.is_empty() && report.stopped.is_none() && (refusal.is_some() || hidden_fault && !settings.lazy) {
+    let is_fault = |id: &PropertyId| *id != PropertyId::DEADLOCK && machine.property(*id).is_none();
+    let is_open = !settings.lazy && report.gap.is_none() && violations.len() < plan.properties.len();
+    let hidden_fault = report.ignored.iter().any(is_fault) || is_open && report.broken.keys().any(is_fault);
+    if !symmetric.is_empty() && report.stopped.is_none() && (refusal.is_some() || hidden_fault) {
         let mut explored = explicit_search(model, Settings { symmetry: false, ..settings }, plan, budget);
         let message = "symmetry is off: a run-time error may depend on the order of a loop or quantifier";
         explored.warnings.push(Diagnostic { severity: Severity::Warning, ..Diagnostic::general(message) });

@@ -496,13 +496,16 @@ impl<'m> Lowering<'m> {
         self.enter_state();
         let result = self.instances(&predicate.prefix, step(name.0, name.1), blamed, span, &mut |this, mut step| {
             let holds = this.run.formula(&predicate.condition)?;
-            let stopped = this.record_hazards(&step, blamed, span);
+            // A condition that cannot be evaluated does not hold, whatever else was asked for.
+            for hazard in &mut this.run.hazards {
+                if matches!(hazard.claim, Claim::Property(id) if !this.properties.contains(&id)) {
+                    hazard.claim = claim.clone();
+                }
+            }
+            this.record_hazards(&step, blamed, span);
             let build = &mut this.run.build;
-            let reached = [
-                if truth { holds } else { build.not(holds) },
-                if blamed.is_none() { build.not(stopped) } else { TermId::TRUE },
-            ];
-            step.guard = build.and(this.run.assumed.iter().copied().chain(reached));
+            let reached = if truth { holds } else { build.not(holds) };
+            step.guard = build.and(this.run.assumed.iter().copied().chain([reached]));
             this.draft.goals.push((Goal { claim: claim.clone(), step }, span));
             Ok(())
         });

@@ -87,6 +87,8 @@ pub struct Compiler<'m> {
     /// How many copies the enclosing unrolled loops make of the current statement.
     copies: usize,
     accesses: Vec<Access>,
+    /// How many `assume` statements were compiled. Whether one runs may depend on a loop's order.
+    assumes: usize,
     /// The cells that conditions use.
     touched: Vec<std::ops::Range<u32>>,
     span: Span,
@@ -125,6 +127,7 @@ impl<'m> Compiler<'m> {
             unreachable: false,
             copies: 1,
             accesses: Vec::new(),
+            assumes: 0,
             touched: Vec::new(),
             span: Span::default(),
             spent: 0,

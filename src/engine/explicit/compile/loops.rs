@@ -195,7 +195,7 @@ impl Compiler<'_> {
             let rounds = self.compute(|to| Op::Rounds { to, from, last, by });
             return self.repeat(binder, from, by, rounds, body);
         };
-        let (copies, mut starts) = (self.copies, Vec::new());
+        let (copies, assumes, mut starts) = (self.copies, self.assumes, Vec::new());
         self.copies = (copies * count).min(MOST_COPIES + 1);
         for round in 0..count {
             if !self.spend() {
@@ -214,7 +214,7 @@ impl Compiler<'_> {
         }
         self.copies = copies;
         starts.push(self.accesses.len());
-        if permuted && !self.commute(&starts) {
+        if permuted && (self.assumes != assumes || !self.commute(&starts)) {
             self.order_matters(binder);
         }
     }

@@ -126,7 +126,10 @@ impl Compiler<'_> {
                 self.emit(Op::Jump(exit));
             }
             StmtKind::Assert(condition, property) => self.unless(condition, true, Op::Break(*property)),
-            StmtKind::Assume(condition) => self.unless(condition, true, Op::Discard),
+            StmtKind::Assume(condition) => {
+                self.assumes += 1;
+                self.unless(condition, true, Op::Discard)
+            }
             StmtKind::Cover(condition, property) => self.unless(condition, false, Op::Cover(*property)),
             StmtKind::Insert(collection, value) => self.insert(collection, value),
             StmtKind::Remove(collection, index) => self.remove(collection, index),
