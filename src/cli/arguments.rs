@@ -69,8 +69,6 @@ pub enum Task {
     Explore(Explore),
     /// Run a saved trace on a model, which may have been edited since
     Replay(Replay),
-    /// Print a smaller .proto model that keeps what is relevant
-    Abstract(Abstract),
     /// Decide whether channels are bounded, and by how much
     Bounds(Bounds),
 }
@@ -152,18 +150,6 @@ pub struct Replay {
     /// A trace file that `--trace` wrote
     #[arg(value_name = "TRACE")]
     pub saved: PathBuf,
-    #[command(flatten)]
-    pub common: Common,
-}
-
-#[derive(Args)]
-pub struct Abstract {
-    pub model: PathBuf,
-    /// Mark a variable as relevant; repeatable
-    #[arg(long, value_name = "VARIABLE")]
-    pub keep: Vec<String>,
-    #[command(flatten)]
-    pub selection: Selection,
     #[command(flatten)]
     pub common: Common,
 }
@@ -308,7 +294,6 @@ impl Task {
             Task::Check(task) => ("check", from_ref(&task.model), &task.common),
             Task::Explore(task) => ("explore", &task.models, &task.common),
             Task::Replay(task) => ("replay", from_ref(&task.model), &task.common),
-            Task::Abstract(task) => ("abstract", from_ref(&task.model), &task.common),
             Task::Bounds(task) => ("bounds", &task.models, &task.common),
         }
     }

@@ -65,7 +65,6 @@ fn sized(task: &Task, model: Model) -> Result<Model, Diagnostic> {
 }
 
 fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> Result<Outcome, Diagnostic> {
-    let missing = || Err(Diagnostic::general("there is no driver for this command"));
     match task {
         Task::Prove(task) => prove(task, model, source, budget),
 
@@ -90,11 +89,6 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
         }
 
         Task::Bounds(task) => Ok(crate::driver::bounds::bounds(model, source, &task.options, budget)),
-
-        Task::Abstract(task) => {
-            // WIRE: task.keep, task.selection; the model's text goes in Outcome::printed
-            missing()
-        }
     }
 }
 

@@ -8,9 +8,9 @@ mod supervise;
 
 use crate::budget::Budget;
 use crate::driver;
-use crate::driver::outcome::{Outcome, Verdict};
+use crate::driver::outcome::Verdict;
 use crate::evidence::LemmaFile;
-use crate::report::{self, Run, terminal};
+use crate::report::{self, terminal};
 use crate::source::{Diagnostic, Source};
 use arguments::{Arguments, Command, Reading, Target, Task};
 use clap::CommandFactory;
@@ -68,13 +68,10 @@ fn verify(task: Arc<Task>, json: bool) -> Result<Option<Verdict>, Diagnostic> {
     }
     let show_lemmas = matches!(&*task, Task::Prove(prove) if prove.show_lemmas);
     runs.iter().for_each(|run| complain(&terminal::diagnostics(run)));
-    let printed = match &runs[..] {
-        _ if json => print(&report::json::document(&runs)),
-        [run @ Run { outcome: Outcome { printed: Some(model), .. }, .. }] => {
-            complain(&terminal::answers(std::slice::from_ref(run), show_lemmas));
-            print(model)
-        }
-        _ => delivered(anstream::stdout().lock().write_all(terminal::answers(&runs, show_lemmas).as_bytes())),
+    let printed = if json {
+        print(&report::json::document(&runs))
+    } else {
+        delivered(anstream::stdout().lock().write_all(terminal::answers(&runs, show_lemmas).as_bytes()))
     };
     let verdict = runs.iter().map(|run| run.outcome.verdict).chain(printed).reduce(Verdict::worst);
     // Freeing a large proof takes longer than ending the process.

@@ -108,8 +108,6 @@ pub struct Outcome {
     pub bounds: Vec<(String, u64)>,
     /// The program behind the bounds in LP format, when it is asked for.
     pub linear_program: Option<String>,
-    /// A model that is the command's result, and so goes to standard output.
-    pub printed: Option<String>,
 }
 
 impl Outcome {
@@ -133,7 +131,6 @@ impl Outcome {
             states: None,
             bounds: Vec::new(),
             linear_program: None,
-            printed: None,
         }
     }
 

@@ -72,7 +72,6 @@ fn answer(run: &Run) -> Value {
         "statistics": outcome.statistics.iter().cloned().collect::<Value>(),
         "rounds": rounds.collect::<Value>(),
         "coverage": outcome.coverage.iter().cloned().collect::<Value>(),
-        "model": outcome.printed,
         "sha256": origin.as_ref().map(|origin| &origin.model_sha256),
         "constants": origin.as_ref().map(|origin| &origin.constants),
         "files": run.files.iter().map(|(kind, path)| (*kind, path.to_string_lossy())).collect::<Value>(),
