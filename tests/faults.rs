@@ -39,7 +39,7 @@ fn shell(folder: &Scratch, line: &str) -> Output {
 #[test]
 fn a_timeout_ends_every_search() {
     let folder = folder();
-    for command in ["prove", "explore", "explore --engine symbolic"] {
+    for command in ["prove", "explore", "explore --search dfs"] {
         let arguments: Vec<_> = command.split(' ').chain(["endless.proto", "--timeout", "0.3"]).collect();
         let answer = folder.json(&arguments);
         assert_eq!(answer["verdict"], "unknown", "{command}");

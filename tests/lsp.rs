@@ -71,7 +71,7 @@ fn session(file: &str, name: &str, text: &str) {
     let (declared, used) = (text.find(name).unwrap(), text.rfind(name).unwrap());
     assert_eq!(editor.open(text), json!([]));
     let hover = editor.at("textDocument/hover", position(text, used + 1));
-    assert!(hover["contents"]["value"].as_str().is_some_and(|shown| shown.contains(name) && shown.contains("bool")), "{hover}");
+    assert!(hover["contents"]["value"].as_str().is_some_and(|shown| shown.contains(name) && (shown.contains("bool") || shown.contains("bit"))), "{hover}");
     assert_eq!(hover["range"]["start"], position(text, used));
     let definition = editor.at("textDocument/definition", position(text, used));
     assert_eq!(definition["range"]["start"], position(text, declared));

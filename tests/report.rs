@@ -57,7 +57,7 @@ fn promela_processes_and_channels_get_lanes() {
         "ping.pml",
         "chan wire = [1] of {byte};
          active proctype sender() { wire!7 }
-         active proctype receiver() { byte got; wire?got; assert(got == 8) }",
+         active proctype receiver() { byte got; wire?got; got > 0; assert(got == 8) }",
     );
     let page = page(&["explore", folder.path("ping.pml").to_str().unwrap()]);
     let lanes = lanes(&page);

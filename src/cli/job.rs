@@ -151,7 +151,11 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
         }
     }
     if let (Task::Bounds(task), Some(text)) = (task, &run.outcome.linear_program) {
-        outputs.extend(task.options.lp.iter().map(|path| Output { kind: "lp", path: path.clone(), text: text.clone() }));
+        outputs.extend(task.options.lp.iter().map(|path| Output {
+            kind: "lp",
+            path: path.clone(),
+            text: text.clone(),
+        }));
     }
     if let (Some(path), Some(violation)) = (&task.common().trace, run.outcome.violations().first()) {
         let text = TraceFile::new(violation.replayed.model(), violation.replayed.trace(), &run.source).to_ron();
