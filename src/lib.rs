@@ -2,9 +2,9 @@
 
 mod api;
 mod budget;
+mod check;
 #[doc(hidden)]
 pub mod cli;
-mod check;
 mod convert;
 mod driver;
 mod engine;
@@ -22,8 +22,8 @@ pub mod testing {
     pub use crate::budget::{Budget, STACK_BYTES};
     pub use crate::convert::{to_murphi, to_proto};
     pub use crate::driver::prove;
-    pub use crate::evidence::{LemmaFile, TraceFile};
     pub use crate::evidence::{Body, Fact, Lemma, Literal, Place, show};
+    pub use crate::evidence::{LemmaFile, TraceFile};
     pub use crate::front::read;
     pub use crate::model::{Cell, Fault, Interpreter, Language, Model, PropertyKind, TypeId};
     pub use crate::source::Source;

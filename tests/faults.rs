@@ -33,7 +33,11 @@ fn make_pipe(folder: &Scratch, name: &str) {
 
 /// Runs a shell line in which `$0` is the binary.
 fn shell(folder: &Scratch, line: &str) -> Output {
-    Command::new("sh").args(["-c", line, env!("CARGO_BIN_EXE_paramcheck")]).current_dir(folder.path("")).output().unwrap()
+    Command::new("sh")
+        .args(["-c", line, env!("CARGO_BIN_EXE_paramcheck")])
+        .current_dir(folder.path(""))
+        .output()
+        .unwrap()
 }
 
 #[test]
@@ -198,7 +202,13 @@ fn oversized_input_is_refused_with_its_limit() {
     folder.write("wide.proto", "var x: [1..1000000000000] bool;");
     folder.write("wide.m", "var x: array [1..1000000000000] of boolean;");
     std::fs::File::create(folder.path("long.m")).unwrap().set_len(65 << 20).unwrap();
-    for (model, limit) in [("nested.proto", "1000"), ("nested.m", "1000"), ("wide.proto", "4194304"), ("wide.m", "4194304"), ("long.m", "64 MiB")] {
+    for (model, limit) in [
+        ("nested.proto", "1000"),
+        ("nested.m", "1000"),
+        ("wide.proto", "4194304"),
+        ("wide.m", "4194304"),
+        ("long.m", "64 MiB"),
+    ] {
         let output = folder.run(&[model, "--json"]);
         assert!(reason(&answer(&output)).contains(limit), "{}", text(&output.stdout));
         assert!(output.status.code() == Some(2) && output.stderr.len() < 1000, "{model}");

@@ -19,8 +19,12 @@ impl Editor {
         let folder = common::Scratch::new();
         let mut server = folder.command(&["lsp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap());
-        let mut editor = Editor { server, replies, uri: format!("file://{}", folder.path(file).display()), _folder: folder };
-        assert_eq!(editor.ask("initialize", json!({ "capabilities": {} }))["result"]["capabilities"]["hoverProvider"], true);
+        let mut editor =
+            Editor { server, replies, uri: format!("file://{}", folder.path(file).display()), _folder: folder };
+        assert_eq!(
+            editor.ask("initialize", json!({ "capabilities": {} }))["result"]["capabilities"]["hoverProvider"],
+            true
+        );
         editor.tell("initialized", json!({}));
         editor
     }
@@ -34,7 +38,9 @@ impl Editor {
     }
 
     fn ask(&mut self, method: &str, params: Value) -> Value {
-        Message::from(Request::new(1.into(), method.into(), params)).write(self.server.stdin.as_mut().unwrap()).unwrap();
+        Message::from(Request::new(1.into(), method.into(), params))
+            .write(self.server.stdin.as_mut().unwrap())
+            .unwrap();
         self.receive()
     }
 
@@ -71,7 +77,12 @@ fn session(file: &str, name: &str, text: &str) {
     let (declared, used) = (text.find(name).unwrap(), text.rfind(name).unwrap());
     assert_eq!(editor.open(text), json!([]));
     let hover = editor.at("textDocument/hover", position(text, used + 1));
-    assert!(hover["contents"]["value"].as_str().is_some_and(|shown| shown.contains(name) && (shown.contains("bool") || shown.contains("bit"))), "{hover}");
+    assert!(
+        hover["contents"]["value"]
+            .as_str()
+            .is_some_and(|shown| shown.contains(name) && (shown.contains("bool") || shown.contains("bit"))),
+        "{hover}"
+    );
     assert_eq!(hover["range"]["start"], position(text, used));
     let definition = editor.at("textDocument/definition", position(text, used));
     assert_eq!(definition["range"]["start"], position(text, declared));
@@ -91,17 +102,29 @@ fn session(file: &str, name: &str, text: &str) {
 
 #[test]
 fn proto() {
-    session("a.proto", "ready", "var ready: bool = false;\r\nrule go { ready = true; }\r\n/* 𝄞é */ invariant ok: !ready;");
+    session(
+        "a.proto",
+        "ready",
+        "var ready: bool = false;\r\nrule go { ready = true; }\r\n/* 𝄞é */ invariant ok: !ready;",
+    );
 }
 
 #[test]
 fn murphi() {
-    session("a.m", "ready", "var ready: boolean;\nstartstate ready := false end;\nrule true ==> ready := true end;\n/* 𝄞é */ invariant !ready;");
+    session(
+        "a.m",
+        "ready",
+        "var ready: boolean;\nstartstate ready := false end;\nrule true ==> ready := true end;\n/* 𝄞é */ invariant !ready;",
+    );
 }
 
 #[test]
 fn cubicle() {
-    session("a.cub", "Ready", "var Ready : bool\ninit () { Ready = False }\nunsafe () { Ready = True }\ntransition go () (* 𝄞é *) { Ready := True }");
+    session(
+        "a.cub",
+        "Ready",
+        "var Ready : bool\ninit () { Ready = False }\nunsafe () { Ready = True }\ntransition go () (* 𝄞é *) { Ready := True }",
+    );
 }
 
 #[test]
@@ -122,7 +145,8 @@ fn an_unknown_request_gets_an_error_and_the_server_goes_on() {
 fn the_grammar_knows_every_reserved_word() {
     let read = |path| std::fs::read_to_string(common::repository(path)).unwrap();
     let grammar: Value = serde_json::from_str(&read("docs/editors/paramcheck.tmLanguage.json")).unwrap();
-    let patterns: String = grammar["patterns"].as_array().unwrap().iter().filter_map(|rule| rule["match"].as_str()).collect();
+    let patterns: String =
+        grammar["patterns"].as_array().unwrap().iter().filter_map(|rule| rule["match"].as_str()).collect();
     let manual = read("docs/language.md");
     let reserved = manual.split_once("need quotes to be names:").unwrap().1.split('`').nth(1).unwrap();
     for word in reserved.split_whitespace() {

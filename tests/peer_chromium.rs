@@ -29,7 +29,8 @@ impl Browser {
         let replies = BufReader::new(process.stdout.take().unwrap());
         let mut browser = Browser { process, replies, session: None, events: Vec::new() };
         let target = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
-        let attached = browser.call("Target.attachToTarget", json!({ "targetId": target["targetId"], "flatten": true }));
+        let attached =
+            browser.call("Target.attachToTarget", json!({ "targetId": target["targetId"], "flatten": true }));
         browser.session = Some(attached["sessionId"].clone());
         browser
     }
@@ -58,7 +59,10 @@ impl Browser {
     fn open(&mut self, url: &str) {
         self.call("Network.enable", json!({}));
         self.call("Page.enable", json!({}));
-        self.call("Emulation.setDeviceMetricsOverride", json!({ "width": 1200, "height": 960, "deviceScaleFactor": 1, "mobile": false }));
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            json!({ "width": 1200, "height": 960, "deviceScaleFactor": 1, "mobile": false }),
+        );
         self.call("Page.navigate", json!({ "url": url }));
         while self.evaluate("document.activeElement?.type") != "radio" {
             assert_eq!(self.evaluate("performance.now() < 30000"), true, "the first step never got the focus");
@@ -67,17 +71,23 @@ impl Browser {
     }
 
     fn evaluate(&mut self, expression: &str) -> Value {
-        self.call("Runtime.evaluate", json!({ "expression": expression, "returnByValue": true }))["result"]["value"].take()
+        self.call("Runtime.evaluate", json!({ "expression": expression, "returnByValue": true }))["result"]["value"]
+            .take()
     }
 
     /// The text of each element that the selector picks and that can be seen.
     fn visible(&mut self, selector: &str) -> Value {
-        self.evaluate(&format!("[...document.querySelectorAll('{selector}')].filter(e => e.checkVisibility()).map(e => e.innerText)"))
+        self.evaluate(&format!(
+            "[...document.querySelectorAll('{selector}')].filter(e => e.checkVisibility()).map(e => e.innerText)"
+        ))
     }
 
     fn press(&mut self, key: &str, code: u32) {
         for kind in ["rawKeyDown", "keyUp"] {
-            self.call("Input.dispatchKeyEvent", json!({ "type": kind, "key": key, "code": key, "windowsVirtualKeyCode": code }));
+            self.call(
+                "Input.dispatchKeyEvent",
+                json!({ "type": kind, "key": key, "code": key, "windowsVirtualKeyCode": code }),
+            );
         }
     }
 }
@@ -115,6 +125,7 @@ fn the_arrow_keys_step_through_a_trace() {
     let picture = Command::new("base64").arg("-d").arg(folder.path("report.base64")).output().unwrap().stdout;
     assert!(picture.starts_with(b"\x89PNG"));
     std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/report.png"), picture).unwrap();
-    let requests: Vec<_> = browser.events.iter().filter_map(|event| event["params"]["request"]["url"].as_str()).collect();
+    let requests: Vec<_> =
+        browser.events.iter().filter_map(|event| event["params"]["request"]["url"].as_str()).collect();
     assert_eq!(requests, [url]);
 }

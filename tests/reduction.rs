@@ -41,7 +41,8 @@ fn proto(random: &mut Rng) -> String {
         "true { alias y = OWN; let k: 0..2 = 0; k = y; marks[k] = true;",
         "!marks[1] { assert !marks[2];",
     ];
-    let mut text = String::from("var c0, c2: channel[1] of 0..2;\nvar c1: channel[2] of 0..2;\nvar x0, x1, x2, g: 0..2 = 0;\n");
+    let mut text =
+        String::from("var c0, c2: channel[1] of 0..2;\nvar c1: channel[2] of 0..2;\nvar x0, x1, x2, g: 0..2 = 0;\n");
     text += "var at: [0..2] 0..3 = 0;\nvar marks: [0..2] bool = false;\n";
     for (process, rule) in (0..3).flat_map(|process| (0..5).map(move |rule| (process, rule))) {
         let from = if rule < 4 { rule } else { random.usize(..4) };

@@ -21,7 +21,14 @@ fn lanes(page: &str) -> Vec<&str> {
 fn junit_has_a_case_for_each_property_and_for_each_other_failure() {
     let folder = Scratch::new();
     folder.write("typo.proto", "var x: bool = y;");
-    folder.json(&[&repository("tests/models/signoff/msi.proto"), "typo.proto", "-D", "HASTY=true", "--junit", "junit.xml"]);
+    folder.json(&[
+        &repository("tests/models/signoff/msi.proto"),
+        "typo.proto",
+        "-D",
+        "HASTY=true",
+        "--junit",
+        "junit.xml",
+    ]);
     let xml = folder.read("junit.xml");
     let case = |name: &str| xml.split("<testcase ").find(|case| case.starts_with(&format!("name=\"{name}\""))).unwrap();
     assert!(case("coherent").contains("<failure") && case("coherent").contains("invalidate(c = "), "{xml}");
@@ -69,7 +76,10 @@ fn promela_processes_and_channels_get_lanes() {
 #[test]
 fn the_models_text_stays_text() {
     let folder = Scratch::new();
-    folder.write("odd.proto", format!("var x: bool = false; rule \"{MARKUP}\" {{ x = true; }} invariant \"{MARKUP}\": !x;"));
+    folder.write(
+        "odd.proto",
+        format!("var x: bool = false; rule \"{MARKUP}\" {{ x = true; }} invariant \"{MARKUP}\": !x;"),
+    );
     let command = ["explore", "odd.proto", "--junit", "junit.xml", "--report", "page.html"];
     assert_eq!(folder.json(&command)["trace"][0]["rule"], MARKUP);
     let printed = text(&folder.command(&command).env("CLICOLOR_FORCE", "1").output().unwrap().stdout);

@@ -43,7 +43,10 @@ fn every_verdict_fits_the_schema() {
     let (schema, folder) = (schema(), Scratch::new());
     std::fs::copy(repository("tests/models/signoff/msi.proto"), folder.path("msi.proto")).unwrap();
     folder.write("empty.proto", "const N = 2; process P[N]; var x: [P] bool = false; rule r(p: P) { x[p] = true; }");
-    folder.write("two.proto", "var x: 0..2 = 0; rule r when x < 2 { x = x + 1; } invariant a: x < 1; invariant b: x < 2;");
+    folder.write(
+        "two.proto",
+        "var x: 0..2 = 0; rule r when x < 2 { x = x + 1; } invariant a: x < 1; invariant b: x < 2;",
+    );
     folder.write("lasso.proto", "var x: bool = false; rule flip { x = !x; } temporal t: eventually(always(x));");
     folder.write("bad.proto", "var x: bool = ;");
     folder.write("ping.pml", "chan c = [2] of {bit}; active proctype p() { do :: c!1; c?1 od }");

@@ -64,7 +64,11 @@ fn an_empty_proof_is_reported_and_fails_under_strict() {
 #[test]
 fn every_verdict_states_its_scope() {
     let folder = folder();
-    folder.write("sized.proto", [LOCK, MUTEX, "symmetric Bank[2]; var open: [Bank] bool = false; rule flip(b: Bank) { open[b] = !open[b]; }"].concat());
+    folder.write(
+        "sized.proto",
+        [LOCK, MUTEX, "symmetric Bank[2]; var open: [Bank] bool = false; rule flip(b: Bank) { open[b] = !open[b]; }"]
+            .concat(),
+    );
     let proved = run(&folder, "sized.proto");
     for part in ["every", "Bank", "eadlock"] {
         assert_mentions(&proved, "scope", part);
@@ -78,7 +82,10 @@ fn every_verdict_states_its_scope() {
 fn unknown_shows_the_obstacle_the_sizes_searched_and_what_to_try() {
     let answer = run(&folder(), "counting.proto --engine clauses --timeout 4");
     assert_eq!(answer["verdict"], "unknown");
-    assert!(["pair", "part", "notice"].iter().any(|rule| answer["obstacle"]["rule"].to_string().contains(rule)), "{answer}");
+    assert!(
+        ["pair", "part", "notice"].iter().any(|rule| answer["obstacle"]["rule"].to_string().contains(rule)),
+        "{answer}"
+    );
     assert_eq!(answer["searched"].as_array().unwrap()[..2], [1, 2]);
     assert!(answer["advice"][0].is_string(), "{answer}");
 }
@@ -131,11 +138,18 @@ fn the_worst_verdict_of_several_models_stands() {
     ] {
         let answer = run(&folder, models);
         assert_eq!(answer["verdict"], verdict, "{answer}");
-        let paths: Vec<_> = answer["models"].as_array().unwrap().iter().map(|model| model["path"].as_str().unwrap()).collect();
+        let paths: Vec<_> =
+            answer["models"].as_array().unwrap().iter().map(|model| model["path"].as_str().unwrap()).collect();
         assert_eq!(paths.join(" "), models);
     }
     let printed = text(&folder.run(&["lock.proto", "hasty.proto", "typo.proto"]).stdout);
-    let rows: Vec<Vec<_>> = printed.split_once("Summary\n").unwrap().1.lines().map(|row| row.split_whitespace().take(2).collect()).collect();
+    let rows: Vec<Vec<_>> = printed
+        .split_once("Summary\n")
+        .unwrap()
+        .1
+        .lines()
+        .map(|row| row.split_whitespace().take(2).collect())
+        .collect();
     assert_eq!(rows, [["proved", "lock.proto"], ["violated", "hasty.proto"], ["error", "typo.proto"]]);
 }
 
@@ -164,7 +178,10 @@ fn each_property_gets_its_own_verdict() {
 #[test]
 fn a_trace_shows_what_each_step_changed() {
     let folder = folder();
-    folder.write("steps.proto", "var x: 0..2 = 0; var y: bool = false;\nrule add(k: 1..1) { x = x + k; }\ninvariant low: x < 2;");
+    folder.write(
+        "steps.proto",
+        "var x: 0..2 = 0; var y: bool = false;\nrule add(k: 1..1) { x = x + k; }\ninvariant low: x < 2;",
+    );
     let answer = run(&folder, "explore steps.proto");
     assert_eq!(answer["start"], json!({ "x": "0", "y": "false" }));
     assert_eq!(answer["trace"][1], json!({ "rule": "add", "args": { "k": "1" }, "changes": { "x": "2" }, "line": 2 }));
@@ -176,7 +193,10 @@ fn a_trace_shows_what_each_step_changed() {
 fn a_saved_trace_replays_on_an_edited_model() {
     let folder = folder();
     let found = run(&folder, "hasty.proto --trace race.ron");
-    folder.write("edited.proto", folder.read("hasty.proto").replace("rule ask_shared", "var extra: bool = true; rule rest { } rule ask_shared"));
+    folder.write(
+        "edited.proto",
+        folder.read("hasty.proto").replace("rule ask_shared", "var extra: bool = true; rule rest { } rule ask_shared"),
+    );
     let replayed = run(&folder, "replay edited.proto race.ron");
     assert_eq!((&replayed["verdict"], &replayed["trace"]), (&json!("violated"), &found["trace"]));
     folder.write("edited.proto", folder.read("hasty.proto").replace("if HASTY", "if false"));
@@ -231,7 +251,11 @@ fn bad_usage_and_bad_input_say_where_and_why() {
     assert_mentions(&run(&folder, "lock.txt"), "reason", "--language");
     assert_eq!(run(&folder, "--json --language proto lock.txt")["verdict"], "proved");
     let output = folder.run(&["typo.proto"]);
-    assert!(output.stdout.is_empty() && text(&output.stderr).contains("--> typo.proto:2:14"), "{}", text(&output.stderr));
+    assert!(
+        output.stdout.is_empty() && text(&output.stderr).contains("--> typo.proto:2:14"),
+        "{}",
+        text(&output.stderr)
+    );
 }
 
 #[test]

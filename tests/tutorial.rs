@@ -18,7 +18,8 @@ fn fits(output: &str, shown: &str) -> bool {
     let Some(mut output) = output.strip_prefix(first) else { return false };
     let mut parts: Vec<_> = rest.split("...").collect();
     let last = parts.pop().unwrap();
-    parts.iter().all(|part| output.split_once(part).map(|(_, after)| output = after).is_some()) && output.ends_with(last)
+    parts.iter().all(|part| output.split_once(part).map(|(_, after)| output = after).is_some())
+        && output.ends_with(last)
 }
 
 #[test]
@@ -29,7 +30,13 @@ fn the_tutorial_runs_as_written() {
         match language.as_str() {
             "proto" => folder.write("msi.proto", block),
             "diff" => {
-                let without = |mark| block.lines().filter(|line| !line.starts_with(mark)).map(|line| format!("{}\n", &line[1..])).collect::<String>();
+                let without = |mark| {
+                    block
+                        .lines()
+                        .filter(|line| !line.starts_with(mark))
+                        .map(|line| format!("{}\n", &line[1..]))
+                        .collect::<String>()
+                };
                 let model = folder.read("msi.proto");
                 assert!(model.contains(&without('+')), "the edit does not apply:\n{block}");
                 folder.write("msi.proto", model.replace(&without('+'), &without('-')));

@@ -18,6 +18,14 @@ pub(super) fn explore(model: &Arc<Model>, properties: &[PropertyId], options: &O
         return Diagnostic::general("--search, --depth, --hash-compaction and several workers need --engine explicit")
             .into();
     }
+    // Evaluating an invariant may break these too, and this engine evaluates only those asked for.
+    let is_invariant = |id: PropertyId| matches!(model[id].kind, PropertyKind::Invariant(_));
+    if properties.iter().any(|&id| model[id].is_safety() && !is_invariant(id))
+        && model.property_ids().any(|id| is_invariant(id) && !properties.contains(&id))
+    {
+        let cause = "with --engine symbolic, name every invariant beside an assertion, `range` or `undefined`";
+        return Diagnostic::general(cause).into();
+    }
     let mut report = symbolic::search(model, properties, options.por == Switch::On, budget);
     if report.states == 0u8.into() && report.trace.is_none() && report.doubt.is_none() {
         return Diagnostic::general("the model has no initial state").into();

@@ -2,10 +2,10 @@
 
 mod bdd;
 pub mod bounds;
+pub mod clauses;
 pub mod cluster;
 pub mod explicit;
 pub mod independence;
 pub mod oracle;
 pub mod symbolic;
 pub mod views;
-pub mod clauses;

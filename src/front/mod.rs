@@ -1,8 +1,8 @@
 //! One reader for each language. Each gives a [`Model`], or the first error with its place.
 
 mod murphi;
-pub mod proto;
 mod promela;
+pub mod proto;
 mod syntax;
 
 mod cubicle;

@@ -97,10 +97,13 @@ impl<'a> Judge<'a> {
         for ((fault, faulting), from, rule) in faults {
             cells.diagrams.checkpoint()?;
             let states = from.and(&faulting)?;
-            if states.satisfiable()
-                && let Some(property) = self.broken_by(&fault)
-            {
+            if !states.satisfiable() {
+                continue;
+            } else if let Some(property) = self.broken_by(&fault) {
                 return Ok(Some(Breach { property, states, rule }));
+            } else if let (Fault::Broken { span, cause, .. }, None) = (&fault, rule) {
+                let cause = format!("a property cannot be evaluated: {cause}");
+                self.gap.get_or_insert(Diagnostic::unsupported(*span, cause));
             }
         }
         Ok(None)
