@@ -31,6 +31,8 @@ pub struct Arguments {
 pub enum Command {
     #[command(flatten)]
     Verify(Box<Task>),
+    /// Print a smaller .proto model that keeps what is relevant
+    Abstract(Abstract),
     /// Print the model in another language
     Convert {
         model: PathBuf,
@@ -166,6 +168,20 @@ pub struct Bounds {
 }
 
 #[derive(Args)]
+pub struct Abstract {
+    pub model: PathBuf,
+    /// Keep this variable or field, and do not refine; repeatable
+    #[arg(long, value_name = "VARIABLE", value_hint = ValueHint::Other)]
+    pub keep: Vec<String>,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
 pub struct Selection {
     /// Only this property; repeatable
     #[arg(long = "property", value_name = "NAME", value_hint = ValueHint::Other)]
@@ -176,15 +192,8 @@ pub struct Selection {
 pub struct Common {
     #[command(flatten)]
     pub reading: Reading,
-    /// Answer `unknown` once the whole call has taken this long
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Limits")]
-    pub timeout: Option<Duration>,
-    /// Answer `unknown` once the process holds this much memory
-    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
-    pub memory: Option<u32>,
-    /// Threads that search [default: one for each core]
-    #[arg(long, value_name = "N", help_heading = "Limits")]
-    pub threads: Option<NonZeroU16>,
+    #[command(flatten)]
+    pub limits: Limits,
     /// Save the counterexample, for `replay`
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub trace: Option<PathBuf>,
@@ -194,6 +203,19 @@ pub struct Common {
     /// Write a self-contained HTML page
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub report: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Limits {
+    /// Give up once the whole call has taken this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Limits")]
+    pub timeout: Option<Duration>,
+    /// Give up once the process holds this much memory
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
+    pub memory: Option<u32>,
+    /// Threads that search [default: one for each core]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub threads: Option<NonZeroU16>,
 }
 
 #[derive(Args)]

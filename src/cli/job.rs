@@ -124,7 +124,7 @@ fn lemma_file(task: &Prove, source: &Source) -> (PathBuf, Option<Diagnostic>) {
     }
 }
 
-fn selected(model: &Model, selection: &Selection) -> Result<Vec<PropertyId>, Diagnostic> {
+pub fn selected(model: &Model, selection: &Selection) -> Result<Vec<PropertyId>, Diagnostic> {
     let mut properties =
         selection.names.iter().map(|name| model.property_named(name)).collect::<Result<Vec<_>, _>>()?;
     properties.sort();

@@ -12,7 +12,7 @@ use crate::driver::outcome::Verdict;
 use crate::evidence::LemmaFile;
 use crate::report::{self, terminal};
 use crate::source::{Diagnostic, Source};
-use arguments::{Arguments, Command, Reading, Target, Task};
+use arguments::{Abstract, Arguments, Command, Reading, Target, Task};
 use clap::CommandFactory;
 use std::io::{self, Write};
 use std::path::Path;
@@ -42,6 +42,7 @@ pub fn main() -> ExitCode {
 fn run(Arguments { json, command }: Arguments) -> Option<Verdict> {
     match command {
         Command::Verify(task) => verify(task.into(), json).unwrap_or_else(|cause| refuse(cause, None, json)),
+        Command::Abstract(task) => supervise::with_stack(move || abstracted(&task, json)),
         Command::Convert { model, to, lemmas, no_temporal, reading } => {
             supervise::with_stack(move || convert(&model, to, lemmas.as_deref(), no_temporal, &reading, json))
         }
@@ -105,6 +106,23 @@ fn convert(
     });
     match text {
         Ok(text) => print(&text),
+        Err(cause) => refuse(cause, Some(source), json),
+    }
+}
+
+fn abstracted(task: &Abstract, json: bool) -> Option<Verdict> {
+    let mut source = Source::new(&task.model, "");
+    let texts = job::read(&mut source, &task.reading).and_then(|model| {
+        let (properties, (budget, spinner)) =
+            (job::selected(&model, &task.selection)?, supervise::begin(&task.limits)?);
+        let abstracted = driver::abstraction::abstracted(&model, &properties, &task.keep, &budget);
+        spinner.iter().for_each(indicatif::ProgressBar::finish_and_clear);
+        let abstracted = abstracted?;
+        let text = crate::convert::to_proto(&crate::convert::without_unused_types(&abstracted.model))?;
+        Ok((text, report::abstraction::summary(&abstracted)))
+    });
+    match texts {
+        Ok((text, summary)) => (complain(&summary), print(&text)).1,
         Err(cause) => refuse(cause, Some(source), json),
     }
 }

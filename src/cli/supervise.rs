@@ -3,7 +3,7 @@
 //! Jobs run on threads of their own and write nothing. The calling thread writes their files, and
 //! answers `unknown` for a job that does not stop when told to, so no engine can outstay a limit.
 
-use super::arguments::Task;
+use super::arguments::{Limits, Task};
 use super::{files, job};
 use crate::budget::{Budget, Progress, STACK_BYTES, Stop};
 use crate::driver::outcome::Verdict;
@@ -28,19 +28,30 @@ pub fn with_stack(command: impl FnOnce() -> Option<Verdict> + Send + 'static) ->
     }
 }
 
-/// One run for each model, in the order given.
-pub fn run_all(task: &Arc<Task>) -> Result<Vec<Run>, Diagnostic> {
-    let (common, models) = (task.common(), task.models());
+fn pool(threads: usize) -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES)
+}
+
+/// Starts the threads, and gives the budget of the call with its progress bar. Ctrl-C stops it.
+pub fn begin(limits: &Limits) -> Result<(Budget, Option<ProgressBar>), Diagnostic> {
     let spinner = std::io::stderr().is_terminal().then(spinner);
     let progress = spinner.clone().map(|spinner| -> Progress {
         Arc::new(move |status: &str| spinner.set_message(crate::report::terminal::plain(status)))
     });
-    let memory = common.memory.map(|mebibytes| (mebibytes as usize) << 20);
     // Each job stops at the limit itself. The call ends when one runs a tenth past it.
-    let budget = Budget::new(common.timeout, memory.map(|limit| limit + limit / 10), progress);
+    let memory = limits.memory.map(|mebibytes| ((mebibytes as usize) << 20) / 10 * 11);
+    let budget = Budget::new(limits.timeout, memory, progress);
     let interrupted = budget.clone();
     ctrlc::set_handler(move || interrupted.stop(Stop::Interrupted)).map_err(cannot_start)?;
+    pool(limits.threads.map_or(0, |threads| threads.get().into())).build_global().map_err(cannot_start)?;
+    Ok((budget, spinner))
+}
 
+/// One run for each model, in the order given.
+pub fn run_all(task: &Arc<Task>) -> Result<Vec<Run>, Diagnostic> {
+    let (limits, models) = (&task.common().limits, task.models());
+    let memory = limits.memory.map(|mebibytes| (mebibytes as usize) << 20);
+    let (budget, spinner) = begin(limits)?;
     let finished = start_workers(task, &budget, memory)?;
     let mut runs: Vec<Option<Run>> = models.iter().map(|_| None).collect();
     let mut stopped: Option<Instant> = None;
@@ -71,8 +82,6 @@ fn start_workers(
     budget: &Budget,
     memory: Option<usize>,
 ) -> Result<mpsc::Receiver<Finished>, Diagnostic> {
-    let pool = |threads: usize| rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
-    pool(task.common().threads.map_or(0, |threads| threads.get().into())).build_global().map_err(cannot_start)?;
     let threads = rayon::current_num_threads();
     let workers = threads.min(task.models().len());
     let (sender, finished) = mpsc::channel();

@@ -11,6 +11,7 @@ mod usage;
 
 pub use murphi::to_murphi;
 pub use proto::to_proto;
+pub use usage::without_unused_types;
 
 use crate::model::{Language, Model};
 use crate::source::{Diagnostic, Source};

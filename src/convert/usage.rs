@@ -119,6 +119,43 @@ impl<'m> Pieces<'m> {
     }
 }
 
+/// The model with each type that no variable or code uses made into a nameless `bool`, which a
+/// printer does not declare.
+pub fn without_unused_types(model: &Model) -> Model {
+    let (pieces, mut used) = (Pieces::of_model(model), vec![false; model.types.len()]);
+    let declared = pieces.statements.iter().filter_map(|statement| match statement.kind {
+        StmtKind::Let(local, _) => Some(local),
+        _ => None,
+    });
+    let locals = (declared.chain(pieces.aliases.iter().map(|(local, _)| *local)))
+        .chain(pieces.binders.iter().map(|binder| binder.local))
+        .chain(model.functions.iter().flat_map(|function| function.parameters.iter().copied()));
+    let tested = pieces.exprs.iter().filter_map(|expr| match expr.kind {
+        ExprKind::IsMember(_, member) => Some(member),
+        _ => None,
+    });
+    (locals.map(|local| model[local].ty).chain(pieces.exprs.iter().map(|expr| expr.ty)).chain(tested))
+        .chain(model.globals.iter().map(|global| global.ty))
+        .chain(model.functions.iter().filter_map(|function| function.result).chain(model.process_type))
+        .for_each(|ty| used[ty.index()] = true);
+    let mut lean = model.clone();
+    // A type's parts come before it.
+    for (at, ty) in lean.types.iter_mut().enumerate().rev() {
+        if !used[at] && at > crate::model::TypeId::INTEGER.index() {
+            (ty.name, ty.kind) = (None, TypeKind::Bool);
+        }
+        let parts = match &ty.kind {
+            TypeKind::Union(members) => members.clone(),
+            TypeKind::Record(fields) => fields.iter().map(|field| field.ty).collect(),
+            TypeKind::Array { index, element } => vec![*index, *element],
+            TypeKind::Multiset { element, .. } | TypeKind::Queue { element, .. } => vec![*element],
+            _ => Vec::new(),
+        };
+        parts.into_iter().for_each(|part| used[part.index()] = true);
+    }
+    lean
+}
+
 /// What a parameter needs of the printed language. Where neither holds, any way of passing will do.
 #[derive(Clone, Copy, Default)]
 pub struct Passing {
@@ -234,6 +271,10 @@ impl<'m> Usage<'m> {
             Root::Global(_) => true,
             Root::Local(local) => self.parameters.contains(&local),
         }
+    }
+
+    pub fn writes_to(&self, local: LocalId, block: &[Stmt]) -> bool {
+        self.writes(&Pieces::of_block(block)).contains(&Root::Local(local))
     }
 
     pub fn is_written(&self, local: LocalId) -> bool {

@@ -1,5 +1,6 @@
 //! Which engine runs when. Each command takes a model and gives an [`Outcome`]; none prints.
 
+pub mod abstraction;
 pub mod bounds;
 pub mod bugs;
 pub mod convert;

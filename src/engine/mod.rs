@@ -7,5 +7,6 @@ pub mod cluster;
 pub mod explicit;
 pub mod independence;
 pub mod oracle;
+pub mod regions;
 pub mod symbolic;
 pub mod views;

@@ -222,21 +222,28 @@ impl<'m> Interpreter<'m> {
         let mut successors = Vec::new();
         for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| Some(rule.priority) >= priority) {
             for arguments in self.instances(&rule.prefix, state) {
-                let mut firing = Firing { rule: index, arguments, choices: Vec::new() };
-                loop {
-                    let mut result = self.fire(rule, &firing, state);
-                    firing.choices = self.choices().map(|(value, _)| value).collect();
-                    let unbounded = self.chosen.iter().find(|(ty, _)| *ty == TypeId::INTEGER);
-                    if let Some(&(_, span)) = unbounded {
-                        result = Err(Fault::limit(span, "a free choice of an unbounded integer cannot be enumerated"));
-                    }
-                    if result != Err(Fault::Discarded) {
-                        successors.push((firing.clone(), result));
-                    }
-                    if unbounded.is_some() || !self.advance(&mut firing.choices) {
-                        break;
-                    }
-                }
+                let firing = Firing { rule: index, arguments, choices: Vec::new() };
+                successors.extend(self.outcomes(rule, firing, state, usize::MAX));
+            }
+        }
+        successors
+    }
+
+    /// What one instance of a rule leads to, for up to `most` sequences of choices.
+    pub fn outcomes(&mut self, rule: &Rule, mut firing: Firing, state: &[Cell], most: usize) -> Vec<Successor> {
+        let mut successors = Vec::new();
+        for _ in 0..most {
+            let mut result = self.fire(rule, &firing, state);
+            firing.choices = self.choices().map(|(value, _)| value).collect();
+            let unbounded = self.chosen.iter().find(|(ty, _)| *ty == TypeId::INTEGER);
+            if let Some(&(_, span)) = unbounded {
+                result = Err(Fault::limit(span, "a free choice of an unbounded integer cannot be enumerated"));
+            }
+            if result != Err(Fault::Discarded) {
+                successors.push((firing.clone(), result));
+            }
+            if unbounded.is_some() || !self.advance(&mut firing.choices) {
+                break;
             }
         }
         successors

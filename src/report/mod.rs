@@ -1,5 +1,6 @@
 //! An outcome as text, for people and for other programs. Nothing here does input or output.
 
+pub mod abstraction;
 mod certificate;
 pub mod html;
 pub mod json;

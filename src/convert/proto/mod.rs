@@ -250,9 +250,37 @@ impl Printer<'_> {
 
     fn block(&mut self, block: &[Stmt]) -> Result<()> {
         let mark = self.words.enter();
-        block.iter().try_for_each(|statement| self.statement(statement))?;
+        let mut rest = block;
+        while let Some(statement) = rest.first() {
+            let printed = self.choice(rest);
+            if printed == 0 {
+                self.statement(statement)?;
+            }
+            rest = &rest[printed.max(1)..];
+        }
         self.words.leave(mark);
         Ok(())
+    }
+
+    /// Prints the `choose` that a block starts with, if any, and gives how many statements it took.
+    fn choice(&mut self, block: &[Stmt]) -> usize {
+        let [Stmt { kind: StmtKind::Let(local, value), .. }, Stmt { kind: StmtKind::Choose(place), .. }, rest @ ..] =
+            block
+        else {
+            return 0;
+        };
+        let is_chosen =
+            matches!((&value.kind, &place.kind), (ExprKind::Undefined, ExprKind::Local(own)) if own == local);
+        if !is_chosen || self.usage.writes_to(*local, rest) {
+            return 0;
+        }
+        let binder = self.binder(&Binder { local: *local, domain: Domain::Type });
+        let condition = match rest.first().map(|next| &next.kind) {
+            Some(StmtKind::Assume(condition)) => Some(format!(" | {}", self.expr(condition).text)),
+            _ => None,
+        };
+        self.page.line(format!("choose {binder}{};", condition.as_deref().unwrap_or_default()));
+        2 + usize::from(condition.is_some())
     }
 
     fn statement(&mut self, statement: &Stmt) -> Result<()> {

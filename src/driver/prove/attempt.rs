@@ -4,6 +4,7 @@ use super::vacuity::{self, Audit};
 use super::{Engine, Options};
 use crate::budget::{Budget, Stop};
 use crate::check::{self, Proved, Rejection};
+use crate::driver::abstraction::prove_abstraction;
 use crate::driver::outcome::{Obstacle, Round};
 use crate::driver::recheck::unfinished;
 use crate::driver::views;
@@ -179,6 +180,7 @@ impl Attempt<'_> {
             attempts.push(Box::new(|| self.clauses(fixed, &[], QUICK_WORK, budget)));
         }
         if best.out_of_work {
+            attempts.push(Box::new(|| self.through_abstraction(&any_size, budget)));
             attempts.push(Box::new(|| self.clauses(&any_size, &[], THOROUGH_WORK, budget)));
         }
         if self.options.engine() == Engine::Auto {
@@ -202,6 +204,18 @@ impl Attempt<'_> {
             }
         }
         Err(best)
+    }
+
+    /// Where the whole model is too much work, the lemmas of an abstraction may lead the way.
+    fn through_abstraction(&self, system: &Arc<System>, budget: &Budget) -> Attempted {
+        let share = budget.child(budget.time_left().map(|left| left / 5));
+        let Some(small) = prove_abstraction(self.model, self.properties, &share) else {
+            return Err(Box::new(Unproved { out_of_work: true, ..*open("no abstraction was proved".into()) }));
+        };
+        let mut proof =
+            self.clauses(system, &carried_over(small.system(), system, small.lemmas()), QUICK_WORK, budget)?;
+        proof.notes.push("The lemmas were found on an abstraction, and checked on the whole model.".into());
+        Ok(proof)
     }
 
     fn search<'s>(&self, system: &'s System, budget: &'s Budget) -> Result<Search<'s, 'static>, Box<Unproved>> {

@@ -11,6 +11,7 @@ use super::bugs;
 use super::outcome::{Finding, Outcome, Verdict, Violation};
 use super::recheck::{scope, unfinished};
 use crate::budget::{Budget, STACK_BYTES, Stop};
+use crate::check::Proved;
 use crate::evidence::LemmaFile;
 use crate::model::{ConstantId, Model, PropertyId, PropertyKind};
 use crate::source::{Diagnostic, Severity};
@@ -20,7 +21,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// How long `prove` runs when the user sets no limit.
-const DEFAULT_TIME: Duration = Duration::from_secs(50);
+pub(super) const DEFAULT_TIME: Duration = Duration::from_secs(50);
 /// With no limit set, how long the other properties get once one is violated or left unknown.
 const FOLLOW_UP_TIME: Duration = Duration::from_secs(1);
 /// The memory at which the search for bugs gives up when the user sets no limit.
@@ -71,6 +72,11 @@ enum Decision {
 
 pub fn prove(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
     judge(model, options, budget).unwrap_or_else(Outcome::from)
+}
+
+/// The quick attempt alone. Work limits it, not time, so it ends the same way on every run.
+pub(super) fn quick_proof(model: &Model, properties: &[PropertyId], budget: &Budget) -> Option<Proved> {
+    Attempt { model, properties, options: &Options::default() }.quick(budget).ok().map(|proof| proof.proved)
 }
 
 fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outcome, Diagnostic> {

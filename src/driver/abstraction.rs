@@ -1,0 +1,171 @@
+//! `abstract`: a smaller model, refined by its counterexamples until it decides the properties.
+
+use super::bugs;
+use super::outcome::Verdict;
+use super::prove::{DEFAULT_TIME, quick_proof};
+use crate::budget::Budget;
+use crate::check::{self, Proved};
+use crate::engine::regions::{Abstraction, Abstractor, Part, Relevance, Why, replay};
+use crate::model::{ConstantId, Model, PropertyId};
+use crate::source::Diagnostic;
+use crate::symmetric::infer_size;
+use std::sync::Arc;
+
+/// The largest instance of an abstraction that is searched for a counterexample.
+const LARGEST: u64 = 6;
+
+pub struct Abstracted {
+    pub model: Arc<Model>,
+    /// Each variable or field, and why it is kept if it is.
+    pub data: Vec<(String, Option<String>)>,
+    /// The variable of each region, and a dropped reference that it stands for.
+    pub regions: Vec<(String, String)>,
+    /// The verdict on each property, when there was refinement.
+    pub verdicts: Vec<(String, Verdict)>,
+    /// The limit that ended refinement, if one did.
+    pub stopped: Option<String>,
+}
+
+/// With names to `keep`, nothing is refined.
+pub fn abstracted(
+    model: &Model,
+    asked: &[PropertyId],
+    keep: &[String],
+    limits: &Budget,
+) -> Result<Abstracted, Diagnostic> {
+    if let Some(other) = asked.iter().map(|&id| &model[id]).find(|property| !property.is_safety()) {
+        return Err(Diagnostic::general(format!("an abstraction cannot preserve `{}`", other.name)));
+    }
+    let stated: Vec<_> = model.property_ids().filter(|&id| model[id].is_safety() && !id.is_built_in()).collect();
+    let properties = if asked.is_empty() { &stated } else { asked };
+    let mut model = model.clone();
+    super::convert::name_processes(&mut model);
+    let budget = limits.child(limits.time_left().is_none().then_some(DEFAULT_TIME));
+    let mut refinement = Refinement::new(&model, properties, keep)?;
+    let (mut verdicts, mut stopped) = (Vec::new(), None);
+    if keep.is_empty() {
+        match refinement.refine(&budget) {
+            Ok(Some(_)) if refinement.violated.is_empty() => refinement.prune(&budget),
+            Ok(_) => {}
+            Err(cause) if budget.check().is_err() => stopped = Some(cause.message),
+            Err(cause) => return Err(cause),
+        }
+        verdicts = properties.iter().map(|&id| (model[id].name.clone(), refinement.verdict(id))).collect();
+    }
+    let Refinement { relevance, abstraction, .. } = refinement;
+    let why = |parts: &[Part]| {
+        parts.iter().map(|part| relevance.kept.get(part)).collect::<Option<Vec<_>>>()?.into_iter().max()
+    };
+    let data = relevance.leaves().into_iter().map(|(name, parts)| (name, why(&parts).map(|why| explain(&model, why))));
+    Ok(Abstracted { model: abstraction.model, data: data.collect(), regions: abstraction.regions, verdicts, stopped })
+}
+
+/// A proof of an abstraction that drops something. Its lemmas are only suggestions for the model.
+pub fn prove_abstraction(model: &Model, properties: &[PropertyId], budget: &Budget) -> Option<Proved> {
+    let stated: Vec<_> = properties.iter().copied().filter(|id| !id.is_built_in()).collect();
+    let mut model = model.clone();
+    super::convert::name_processes(&mut model);
+    let mut refinement = Refinement::new(&model, &stated, &[]).ok()?;
+    refinement.refine(budget).ok().flatten().filter(|_| refinement.violated.is_empty())
+}
+
+fn explain(model: &Model, why: &Why) -> String {
+    match why {
+        Why::Marked => "marked as relevant".into(),
+        Why::Property(id) => format!("read by `{}`", model[*id].name),
+        Why::Needed => "no choice can stand in for it".into(),
+        Why::Refutes(rule) => format!("refutes a false counterexample at `{rule}`"),
+        Why::Undecided => "nothing was decided without it".into(),
+    }
+}
+
+struct Refinement<'m> {
+    model: &'m Model,
+    size: Option<ConstantId>,
+    abstractor: Abstractor<'m>,
+    relevance: Relevance<'m>,
+    abstraction: Abstraction,
+    /// The properties without a counterexample. An abstraction's own run-time errors are among them.
+    standing: Vec<PropertyId>,
+    violated: Vec<PropertyId>,
+    is_proved: bool,
+}
+
+impl<'m> Refinement<'m> {
+    fn new(model: &'m Model, properties: &'m [PropertyId], keep: &[String]) -> Result<Self, Diagnostic> {
+        let (mut relevance, abstractor) =
+            (Relevance::new(model, properties, keep)?, Abstractor::new(model, properties)?);
+        let abstraction = abstractor.keeping(&mut relevance)?;
+        let stated = properties.iter().copied().filter(|id| !id.is_built_in());
+        let standing = [PropertyId::RANGE, PropertyId::UNDEFINED].into_iter().chain(stated).collect();
+        let size = infer_size(model).ok().flatten().map(|(_, size)| size);
+        Ok(Refinement {
+            model,
+            size,
+            abstractor,
+            relevance,
+            abstraction,
+            standing,
+            violated: Vec::new(),
+            is_proved: false,
+        })
+    }
+
+    fn verdict(&self, property: PropertyId) -> Verdict {
+        match (self.violated.contains(&property), self.is_proved) {
+            (true, _) => Verdict::Violated,
+            (_, true) => Verdict::Proved,
+            _ => Verdict::Unknown,
+        }
+    }
+
+    /// Keeps more and more, until the standing properties are proved or nothing more can help.
+    fn refine(&mut self, budget: &Budget) -> Result<Option<Proved>, Diagnostic> {
+        while !self.standing.is_empty() {
+            budget.check().map_err(super::recheck::unfinished)?;
+            budget.progress(|| format!("abstraction with {} variables and fields", self.relevance.kept.len()));
+            let small = &self.abstraction.model;
+            if let Some(proof) = quick_proof(small, &self.standing, budget) {
+                self.is_proved = true;
+                return Ok(Some(proof));
+            }
+            let share = budget.child(budget.time_left().map(|left| left / 8));
+            let mut suspects = None;
+            if let Some(violation) = bugs::search(small, self.size, &self.standing, 1..=LARGEST, &share).violation {
+                let full = match self.size.zip(violation.n) {
+                    Some((size, n)) => Arc::new(self.model.resized(size, n.into())?),
+                    None => Arc::new(self.model.clone()),
+                };
+                let replay = replay(&full, &self.abstraction, &violation.replayed, budget)
+                    .map_err(super::recheck::unfinished)?;
+                if let Some(bug) = replay.candidates.iter().find(|trace| check::trace(&full, trace, budget).is_ok()) {
+                    self.standing.retain(|&id| id != bug.property);
+                    self.violated.push(bug.property);
+                    continue;
+                }
+                suspects = replay.suspects.map(|(parts, rule)| (parts, Why::Refutes(rule)));
+            }
+            let (parts, why) = suspects.unwrap_or_else(|| (self.abstraction.doubts.clone(), Why::Undecided));
+            if !self.relevance.keep(&parts, &why) {
+                break;
+            }
+            self.abstraction = self.abstractor.keeping(&mut self.relevance)?;
+        }
+        Ok(None)
+    }
+
+    /// Drops again what refinement added and the proof does not need: a later addition often
+    /// refutes an earlier counterexample too.
+    fn prune(&mut self, budget: &Budget) {
+        let added = self.relevance.kept.iter().filter(|(_, why)| matches!(why, Why::Refutes(_) | Why::Undecided));
+        for part in added.map(|(&part, _)| part).collect::<Vec<_>>() {
+            let mut fewer = self.relevance.without(part);
+            if let Ok(smaller) = self.abstractor.keeping(&mut fewer)
+                && fewer.kept.len() < self.relevance.kept.len()
+                && quick_proof(&smaller.model, &self.standing, budget).is_some()
+            {
+                (self.relevance, self.abstraction) = (fewer, smaller);
+            }
+        }
+    }
+}
