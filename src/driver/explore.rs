@@ -102,6 +102,9 @@ pub fn explore(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcom
     let mut outcome = match options.engine {
         _ if others.is_empty() => Outcome::new(Verdict::Holds),
         Engine::Explicit => explore_explicitly(model, &others, options, budget),
+        Engine::Symbolic if others.iter().any(|&id| explicit::liveness_of_each(model, id).is_some()) => {
+            Diagnostic::general("a liveness property with parameters needs --engine explicit").into()
+        }
         Engine::Symbolic => super::symbolic::explore(model, &others, options, budget),
     };
     if options.workers.is_helper() {

@@ -5,7 +5,17 @@ use super::store::{Exact, NO_STATE, Store, hash};
 use super::trace::{Finale, rebuild};
 use crate::budget::{Budget, Stop};
 use crate::evidence::Trace;
-use crate::model::PropertyId;
+use crate::model::{Fault, Interpreter, Model, Predicate, PropertyId, PropertyKind, parameters};
+use std::collections::BTreeSet;
+
+/// The predicate of a liveness property that has parameters. It must stay reachable for each list
+/// of arguments apart, which a graph of orbits cannot show.
+pub fn liveness_of_each(model: &Model, property: PropertyId) -> Option<&Predicate> {
+    match &model[property].kind {
+        PropertyKind::Liveness(predicate) if parameters(&predicate.prefix).next().is_some() => Some(predicate),
+        _ => None,
+    }
+}
 
 /// The reachable states, in breadth-first order, and the steps between them.
 pub struct Graph {
@@ -41,11 +51,40 @@ impl Graph {
 
     /// The first state from which the property's predicate cannot be reached.
     pub fn first_doomed(&self, machine: &Machine, property: PropertyId, budget: &Budget) -> Result<Option<u32>, Stop> {
-        let mut runner = machine.runner(budget);
-        let condition = machine.property(property).expect("a liveness property has a predicate");
+        let states = || (0..self.states.len() as u32).map(|at| self.states.state(at));
+        let Some(Predicate { prefix, condition }) = liveness_of_each(machine.model, property) else {
+            let mut runner = machine.runner(budget);
+            let condition = machine.property(property).expect("a liveness property has a predicate");
+            let goals: Vec<bool> = states().map(|state| runner.holds(condition, state) == Ok(true)).collect();
+            return self.first_cut_off(goals, budget);
+        };
+        let (mut interpreter, mut instances) = (Interpreter::new(machine.model), BTreeSet::new());
+        for state in states() {
+            budget.check()?;
+            instances.extend(interpreter.instances(prefix, &machine.unpack(state)));
+        }
+        let mut doomed: Vec<u32> = Vec::new();
+        for arguments in &instances {
+            let mut goals = Vec::new();
+            for state in states() {
+                budget.check()?;
+                goals.push(match interpreter.test(prefix, arguments, Some(condition), &machine.unpack(state)) {
+                    Ok(holds) => holds,
+                    Err(Fault::Discarded) => true,
+                    Err(fault) => {
+                        let name = &machine.model[property].name;
+                        return Err(Stop::Limit(format!("`{name}` cannot be evaluated: {fault}")));
+                    }
+                });
+            }
+            doomed.extend(self.first_cut_off(goals, budget)?);
+        }
+        Ok(doomed.into_iter().min())
+    }
+
+    /// The first state from which none of those marked `live` can be reached.
+    fn first_cut_off(&self, mut live: Vec<bool>, budget: &Budget) -> Result<Option<u32>, Stop> {
         let positions = 0..self.states.len() as u32;
-        let mut live: Vec<_> =
-            positions.clone().map(|at| runner.holds(condition, self.states.state(at)) == Ok(true)).collect();
         let mut open: Vec<_> = positions.clone().filter(|&at| live[at as usize]).collect();
         while let Some(target) = open.pop() {
             let edges = &self.edges[self.edges.partition_point(|edge| edge.0 < target)..];

@@ -21,6 +21,7 @@ mod trace;
 mod twophase;
 mod worker;
 
+pub use liveness::liveness_of_each;
 pub use machine::{Machine, Settings};
 pub use search::{Plan, Report, Strategy, search};
 pub use temporal::find_lasso;

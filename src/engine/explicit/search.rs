@@ -3,8 +3,8 @@
 //! Each of the three phases runs in parallel with no locks on the store, and all results are
 //! merged in the order that one thread would give, so nothing depends on the number of threads.
 
-use super::liveness::Graph;
-use super::machine::Machine;
+use super::liveness::{Graph, liveness_of_each};
+use super::machine::{Machine, Settings};
 use super::order::{BreadthFirst, DepthFirst, Order, RandomWalk};
 use super::store::{Compact, Exact, Log, NO_STATE, POSITION_BITS, POSITION_MASK, Store};
 use super::trace::{Finale, rebuild};
@@ -95,6 +95,10 @@ fn check_liveness(machine: &Machine, plan: &Plan, report: &mut Report, budget: &
     };
     let open: Vec<_> = plan.properties.iter().filter(is_open).collect();
     if !open.is_empty() {
+        let needs_names = !machine.symmetric_types().is_empty()
+            && open.iter().any(|&&id| liveness_of_each(machine.model, id).is_some());
+        let plain = needs_names.then(|| Machine::new(machine.model, Settings::default()));
+        let machine = plain.as_ref().unwrap_or(machine);
         let graph = Graph::new(machine, budget)?;
         for &property in open {
             if let Some(state) = graph.first_doomed(machine, property, budget)? {
