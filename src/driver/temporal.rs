@@ -5,7 +5,7 @@ use super::outcome::{Finding, Outcome, Verdict, Violation};
 use crate::budget::Budget;
 use crate::check::{self, Violated};
 use crate::engine::explicit::{self, Machine, Reduction, Settings};
-use crate::model::{Fault, Model, PropertyId, PropertyKind};
+use crate::model::{ExprKind, Fault, Model, Prefix, PropertyId, PropertyKind, parameters};
 use crate::source::{Diagnostic, Severity};
 use std::sync::Arc;
 
@@ -56,6 +56,9 @@ fn refute(
     if options.search == SearchOrder::Random || options.depth.is_some() {
         return Err(doubt("a temporal property needs a search without a depth bound".into()));
     }
+    if matches!(&property.kind, PropertyKind::Temporal(prefix, _) if ranges_over_state(prefix)) {
+        return Err(doubt("the values of its parameters may change along a run".into()));
+    }
     let counts_steps = matches!(&property.kind, PropertyKind::Temporal(_, formula) if formula.counts_steps());
     let is_reduced = options.por == Switch::On && !fair && !counts_steps;
     machine.reduction = is_reduced.then(|| Reduction::new(machine, &[id])).flatten();
@@ -75,4 +78,19 @@ fn refute(
         (None, None) if !lassos.has_initial_state => Err(Diagnostic::general("the model has no initial state")),
         (None, None) => Ok(None),
     }
+}
+
+/// Whether the values that some parameter takes may depend on the state.
+fn ranges_over_state(prefix: &[Prefix]) -> bool {
+    let mut found = false;
+    for bound in parameters(prefix).flat_map(|binder| binder.domain.operands()) {
+        bound.walk(&mut |inner| {
+            found |= match &inner.kind {
+                ExprKind::Global(_) | ExprKind::Call(..) => true,
+                ExprKind::Local(local) => parameters(prefix).all(|binder| binder.local != *local),
+                _ => false,
+            };
+        });
+    }
+    found
 }
