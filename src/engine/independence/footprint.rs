@@ -134,6 +134,12 @@ impl<'m> Surveyor<'m> {
             self.prefix(prefix, None)?;
             self.value(condition)?;
         }
+        // An urgent rule whose firing is discarded ends a run before the safe steps are taken.
+        // Within an atomic sequence some rule always fires.
+        let may_preempt = model.processes.all.is_empty() && model.rules.iter().any(|rule| rule.priority > 0);
+        if let Some(end) = model.valid_end.as_ref().filter(|_| may_preempt) {
+            self.value(end)?;
+        }
         Some(std::mem::take(&mut self.accesses))
     }
 
@@ -300,7 +306,7 @@ impl<'m> Surveyor<'m> {
                     return Some(element);
                 };
                 let (values, value) = (model[index].values(), value.and_then(|it| model.convert(it, at.ty, index)));
-                let possible = value.map_or(values.clone(), |value| value..value + 1);
+                let possible = value.filter(|it| values.contains(it)).map_or(values.clone(), |value| value..value + 1);
                 self.spend((whole.starts.len() + 1) * (possible.end - possible.start) as usize)?;
                 part(whole, &possible.map(|value| (value - values.start) as usize * cells).collect::<Vec<_>>())
             }
