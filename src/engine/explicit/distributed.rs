@@ -70,10 +70,11 @@ pub fn search(machine: &Machine, plan: &Plan, predicates: &[PropertyId], cluster
         quit_at: plan.most_states.unwrap_or(u64::MAX),
     };
     let result = search.run();
-    for fired in cluster.share(&search.worker.fired).unwrap_or_default() {
+    let shared = cluster.share(&search.worker.fired);
+    for fired in shared.iter().flatten() {
         search.report.fired.iter_mut().zip(fired).for_each(|(total, part)| *total += part);
     }
-    Report { stopped: result.err(), ..search.report }
+    Report { stopped: result.err().or(shared.err()), ..search.report }
 }
 
 impl Search<'_> {
