@@ -12,18 +12,21 @@ fn run(scratch: &Scratch, program: &str, arguments: &[&str]) -> String {
     text(&output.stdout) + &text(&output.stderr)
 }
 
-/// Spin's verdict on safety and end states, or else on one `ltl` block.
-fn spin_verdict(model: &str, property: Option<&str>) -> &'static str {
+/// Spin's verdict on safety and end states, or else on one `ltl` block. `options` are `explore`'s.
+fn spin_verdict(model: &str, options: &[&str]) -> &'static str {
+    let value = |option: &str| options.windows(2).find(|pair| pair[0] == option).map(|pair| pair[1]);
     let scratch = Scratch::new();
     scratch.write("model.pml", model);
     let mut log = run(&scratch, "spin", &["-a", "model.pml"]);
-    let (defines, search): (&[&str], &[&str]) = match &property {
-        Some(name) => (&["-DNOREDUCE"], &["-w16", "-a", "-N", *name]),
-        None => (&["-DSAFETY", "-DNOCLAIM"], &["-w16"]),
+    let (mut compile, mut search) = match value("--property") {
+        Some(name) => (vec!["-DNOREDUCE"], vec!["-w16", "-a", "-N", name]),
+        None => (vec!["-DSAFETY", "-DNOCLAIM"], vec!["-w16"]),
     };
-    log += &run(&scratch, "cc", &[defines, &["-w", "-o", "pan", "pan.c"]].concat());
+    compile.extend(["-w", "-o", "pan", "pan.c"]);
+    search.extend((value("--fairness") == Some("weak")).then_some("-f"));
+    log += &run(&scratch, "cc", &compile);
     assert!(scratch.path("pan").exists(), "{log}\n{model}");
-    let log = run(&scratch, &scratch.path("pan").to_string_lossy(), search);
+    let log = run(&scratch, &scratch.path("pan").to_string_lossy(), &search);
     assert!(log.contains("errors: ") && !log.contains("too small"), "{log}\n{model}");
     if log.contains("errors: 0") { "holds" } else { "violated" }
 }
@@ -38,15 +41,17 @@ fn verdicts_are_spins() {
         let commands = model.lines().filter_map(|line| line.strip_prefix("// expect: explore")?.split_once("=>"));
         for (options, _) in commands.filter(|(options, verdict)| !options.contains("-D") && !verdict.contains("error"))
         {
-            cases.push((path.clone(), model.clone(), options.trim().strip_prefix("--property ").map(String::from)));
+            cases.push((path.clone(), model.clone(), options.to_owned()));
         }
     }
     assert!(cases.len() > 20);
-    let differences = cases.par_iter().filter_map(|(path, model, property)| {
-        let mut arguments = vec!["explore", path];
-        arguments.extend(property.iter().flat_map(|name| ["--property", name]));
-        let (ours, theirs) = (common::json(&arguments), spin_verdict(model, property.as_deref()));
-        (ours["verdict"] != theirs).then(|| format!("{path} {property:?}: Spin says {theirs}, but {ours}"))
+    assert!(cases.iter().any(|(_, _, options)| options.contains("--fairness weak")));
+    let differences = cases.par_iter().filter_map(|(path, model, options)| {
+        let options: Vec<&str> = options.split_whitespace().collect();
+        let mut arguments = vec!["explore", path.as_str()];
+        arguments.extend(&options);
+        let (ours, theirs) = (common::json(&arguments), spin_verdict(model, &options));
+        (ours["verdict"] != theirs).then(|| format!("{path} {options:?}: Spin says {theirs}, but {ours}"))
     });
     assert_eq!(differences.collect::<Vec<_>>(), Vec::<String>::new());
 }
