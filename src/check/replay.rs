@@ -3,7 +3,7 @@
 use super::{Rejection, lasso};
 use crate::budget::{Budget, Stop};
 use crate::evidence::{Ending, Trace};
-use crate::model::{Cell, Fault, Firing, Interpreter, Model, Predicate, PropertyId, PropertyKind};
+use crate::model::{Cell, Fault, Firing, Interpreter, Language, Model, Predicate, PropertyId, PropertyKind};
 use crate::source::Diagnostic;
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -108,7 +108,13 @@ impl Replay<'_> {
                 (self.results(predicate, state).contains(&Ok(false)), format!("the invariant `{name}` is false"))
             }
             PropertyKind::Deadlock if self.is_deadlocked(state)? => {
-                return Ok(Diagnostic::general("deadlock: no rule leads to another state"));
+                return Ok(Diagnostic::general(match (self.model.language, &self.model.valid_end) {
+                    (Language::Promela, _) => {
+                        "invalid end state: nothing can move, and a process is not at a valid end"
+                    }
+                    (_, Some(_)) => "deadlock: no rule fires, and the state is not terminal",
+                    (_, None) => "deadlock: no rule leads to another state",
+                }));
             }
             PropertyKind::Liveness(predicate) => {
                 (!self.can_reach(predicate, state)?, format!("no state that satisfies `{name}` can be reached"))

@@ -5,8 +5,9 @@ use super::workers::Workers;
 use crate::budget::Budget;
 use crate::check::{self, Violated};
 use crate::engine::explicit::{self, Machine, Plan, Reduction, Report, Settings, Strategy};
-use crate::model::{Language, Model, PropertyId, PropertyKind, TypeId};
-use crate::source::{Diagnostic, Severity};
+use crate::model::{Language, Model, PropertyId, PropertyKind, Rule, TypeId};
+use crate::source::{Diagnostic, Severity, Span};
+use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 /// How many more states are visited after the first violation, to decide the other properties.
@@ -279,11 +280,29 @@ fn describe(model: &Model, plan: &Plan, explored: &Explored, outcome: &mut Outco
         outcome.notes.push(format!("`{}`, which was not asked for, fails in this instance.", model[id].name));
     }
     if explored.doubt.is_none() {
-        let idle = outcome.coverage.iter().filter(|(_, fired)| *fired == 0);
-        outcome.vacuity = idle.map(|(rule, _)| format!("The rule `{rule}` never fires.")).collect();
+        outcome.vacuity = idle_rules(model, &report.fired);
     } else if report.stopped == Some(crate::budget::Stop::Memory) {
         outcome.advice.push("Raise --memory, or try --hash-compaction or a smaller instance.".into());
     }
+}
+
+/// A sentence for each rule that never fires. In Promela a statement has many rules, for its
+/// processes, its partners and `timeout`, and gets a sentence only if none of them fires.
+fn idle_rules(model: &Model, fired: &[u64]) -> Vec<String> {
+    let mut rules: Vec<(&Rule, u64)> = model.rules.iter().zip(fired.iter().copied()).collect();
+    if model.language != Language::Promela {
+        rules.retain(|(_, count)| *count == 0);
+        return rules.iter().map(|(rule, _)| format!("The rule `{}` never fires.", rule.name)).collect();
+    }
+    // The reader adds these, and a repeated name ends in its number.
+    rules.retain(|(rule, _)| {
+        let name = rule.name.trim_end_matches(|it: char| it.is_ascii_digit()).trim_end_matches(" #");
+        !name.ends_with(" blocks") && !name.ends_with(" is removed")
+    });
+    let mut settled: FxHashSet<Span> =
+        rules.iter().filter(|(_, count)| *count > 0).map(|(rule, _)| rule.span).collect();
+    rules.retain(|(rule, _)| settled.insert(rule.span));
+    rules.iter().map(|(rule, _)| format!("No step begins at `{}`.", rule.name)).collect()
 }
 
 /// The sentence that says which instance a verdict covers.
