@@ -118,6 +118,18 @@ fn equality_of_data_is_transitive() {
 }
 
 #[test]
+fn a_lemma_file_cannot_fix_the_size_of_data() {
+    let model = "
+        data Value[2];
+        var a, b, c: Value;
+        init(v: Value) { a = v; b = v; c = v; }
+        rule set_a(v: Value) { a = v; }
+        rule set_b(v: Value) { b = v; }
+        invariant two_agree: a == b || b == c || a == c;";
+    assert_answer(&check(model, &[]), "rejected", "do not imply `two_agree`");
+}
+
+#[test]
 fn no_initial_state_is_an_error_and_no_proof() {
     let answer = check(&format!("{LOCK}init(p: Pid) when false {{}}"), &["Never([], [])"]);
     assert_answer(&answer, "error", "no initial state");

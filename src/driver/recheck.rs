@@ -4,7 +4,7 @@ use super::outcome::{Finding, Outcome, Verdict};
 use crate::budget::{Budget, Stop};
 use crate::check::{self, Rejection};
 use crate::evidence::{Body, Lemma, LemmaFile, show};
-use crate::model::{Model, PropertyId};
+use crate::model::{Model, PropertyId, TypeKind};
 use crate::source::{Diagnostic, Severity, Span};
 use crate::symmetric::{self, Claim, Data, System};
 use std::sync::Arc;
@@ -23,7 +23,7 @@ fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget)
         let cause = format!("lemmas cannot prove `{}`; check it with `explore`", property.name);
         return Err(Diagnostic::general(cause));
     }
-    let data = if file.any_size_data() { Data::AnySize } else { Data::Fixed };
+    let data = if file.any_size_data() || needs_any_size(model) { Data::AnySize } else { Data::Fixed };
     let (mut outcome, mut standing) = (Outcome::new(Verdict::Proved), asked.to_vec());
     // A property that the lemmas do not imply is set aside, so that the others get their verdict.
     while outcome.proof.is_none() && !standing.is_empty() {
@@ -83,6 +83,13 @@ fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget)
     };
     outcome.properties = asked.iter().map(finding).collect();
     Ok(outcome)
+}
+
+/// Whether the model itself stands for every size of some data type.
+pub(super) fn needs_any_size(model: &Model) -> bool {
+    let is_process = |at: usize| model.process_type.is_some_and(|ty| ty.index() == at);
+    let mut types = model.types.iter().enumerate();
+    types.any(|(at, ty)| matches!(ty.kind, TypeKind::Scalarset { any_size: true, .. }) && !is_process(at))
 }
 
 /// Where in the model a rejection lies, if that is one place.
