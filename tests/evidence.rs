@@ -131,8 +131,15 @@ fn a_lemma_file_cannot_fix_the_size_of_data() {
 
 #[test]
 fn no_initial_state_is_an_error_and_no_proof() {
-    let answer = check(&format!("{LOCK}init(p: Pid) when false {{}}"), &["Never([], [])"]);
-    assert_answer(&answer, "error", "no initial state");
+    let causes = [
+        "init(p: Pid) when false {}",
+        "init { assume forall p: Pid | phase[p] == Critical; }",
+        "data Value[2]; init { assume forall p: Pid | phase[p] == Critical; }",
+        "assume owned: owner != null;",
+    ];
+    for cause in causes {
+        assert_answer(&check(&format!("{LOCK}{cause}"), &[OWNS]), "error", "no initial state");
+    }
 }
 
 #[test]

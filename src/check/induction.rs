@@ -55,6 +55,13 @@ pub fn is_initial(system: &System, lemma: Lemma, budget: &Budget) -> Result<bool
     Ok(Prover { system, lemmas: &lemmas, tracks_use: false, budget }.discharge(obligations)?.failures.is_empty())
 }
 
+/// Whether it is certain that no instance has an initial state.
+pub fn is_void(system: &System, budget: &Budget) -> Result<bool, Stop> {
+    // A sort may be empty, but an instance has a process; with none named, that is a member.
+    let has_member = system.size_constant.is_some() && system.sorts[SortId::PROCESS.index()].named.is_empty();
+    is_initial(system, Lemma { processes: u8::from(has_member), body: Body::Never(Vec::new()) }, budget)
+}
+
 /// The largest subset of the lemmas that is inductive, in their order, and why each of the others
 /// fell, by its position among those given. It is a start for a search, not a proof.
 pub fn surviving(

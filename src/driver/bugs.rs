@@ -2,14 +2,19 @@
 
 use super::explore::{Explored, explicit_search};
 use super::outcome::Violation;
+use super::recheck::needs_any_size;
 use crate::budget::Budget;
 use crate::engine::explicit::{Plan, Settings};
 use crate::model::{ConstantId, Model, PropertyId, TypeId};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// The states that each size gets at first, where an instance may have infinitely many.
 const GLANCE: u64 = 100_000;
+/// The sizes at which an initial state is looked for, and for how long.
+const START_SIZES: RangeInclusive<u64> = 1..=10;
+const START_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Search {
@@ -43,6 +48,39 @@ pub fn search(
         }
     }
     search_sizes(model, size, &plan, sizes, budget)
+}
+
+/// Whether no small instance has an initial state. A proof cannot tell, as its start states
+/// ignore the model's assumptions and may be over-approximated.
+pub fn lacks_initial_state(model: &Model, size: Option<ConstantId>, budget: &Budget) -> bool {
+    // A start state may need more data values than a search has.
+    if needs_any_size(model) && model.assumptions.is_empty() {
+        return false;
+    }
+    let (plan, budget) = (Plan { most_states: Some(1), ..Plan::default() }, budget.child(Some(START_TIME)));
+    let mut lacks = false;
+    for instance in instances(model, size, START_SIZES) {
+        let Explored { report, doubt, .. } =
+            explicit_search(&instance, Settings { symmetry: false, lazy: true }, &plan, &budget);
+        if report.states > 0 || !report.ignored.is_empty() || doubt.is_some() {
+            return false;
+        }
+        lacks = true;
+    }
+    lacks
+}
+
+/// The model at each of the sizes that it can have; with no `size`, as it is declared.
+pub(super) fn instances(
+    model: &Model,
+    size: Option<ConstantId>,
+    sizes: RangeInclusive<u64>,
+) -> impl Iterator<Item = Arc<Model>> {
+    let sizes = if size.is_some() { sizes } else { 0..=0 };
+    sizes.filter_map(move |n| match size {
+        Some(constant) => model.resized(constant, n.into()).ok().map(Arc::new),
+        None => Some(Arc::new(model.clone())),
+    })
 }
 
 fn search_sizes(

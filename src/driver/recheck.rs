@@ -1,9 +1,10 @@
 //! `check`: judges saved lemmas against a model, with no search.
 
+use super::bugs;
 use super::outcome::{Finding, Outcome, Verdict};
 use crate::budget::{Budget, Stop};
 use crate::check::{self, Rejection};
-use crate::evidence::{Body, Lemma, LemmaFile, show};
+use crate::evidence::{LemmaFile, show};
 use crate::model::{Model, PropertyId, TypeKind};
 use crate::source::{Diagnostic, Severity, Span};
 use crate::symmetric::{self, Claim, Data, System};
@@ -33,8 +34,9 @@ fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget)
             system = symmetric::lower_whole(model, &standing, data, budget)?;
         }
         let system = Arc::new(system);
-        let falsehood = Lemma { processes: 0, body: Body::Never(Vec::new()) };
-        if check::is_initial(&system, falsehood, budget).map_err(unfinished)? {
+        if check::is_void(&system, budget).map_err(unfinished)?
+            || bugs::lacks_initial_state(model, system.size_constant, budget)
+        {
             return Err(Diagnostic::general("the model has no initial state"));
         }
         let numbered =
