@@ -15,6 +15,8 @@ const GLANCE: u64 = 100_000;
 /// The sizes at which an initial state is looked for, and for how long.
 const START_SIZES: RangeInclusive<u64> = 1..=10;
 const START_TIME: Duration = Duration::from_secs(2);
+/// The sizes at which a rule is watched for firing.
+const FIRING_SIZES: RangeInclusive<u64> = 1..=5;
 
 #[derive(Default)]
 pub struct Search {
@@ -70,12 +72,22 @@ pub fn lacks_initial_state(model: &Model, size: Option<ConstantId>, budget: &Bud
     lacks
 }
 
+/// Those of the rules, by position, that a short search of the small instances does not fire.
+pub fn unfired(model: &Model, size: Option<ConstantId>, mut rules: Vec<usize>, budget: &Budget) -> Vec<usize> {
+    let plan = Plan { most_states: Some(GLANCE), ..Plan::default() };
+    let mut instances = instances(model, size, FIRING_SIZES);
+    while !rules.is_empty()
+        && budget.check().is_ok()
+        && let Some(instance) = instances.next()
+    {
+        let report = explicit_search(&instance, Settings { symmetry: true, lazy: true }, &plan, budget).report;
+        rules.retain(|&rule| report.fired[rule] == 0);
+    }
+    rules
+}
+
 /// The model at each of the sizes that it can have; with no `size`, as it is declared.
-pub(super) fn instances(
-    model: &Model,
-    size: Option<ConstantId>,
-    sizes: RangeInclusive<u64>,
-) -> impl Iterator<Item = Arc<Model>> {
+fn instances(model: &Model, size: Option<ConstantId>, sizes: RangeInclusive<u64>) -> impl Iterator<Item = Arc<Model>> {
     let sizes = if size.is_some() { sizes } else { 0..=0 };
     sizes.filter_map(move |n| match size {
         Some(constant) => model.resized(constant, n.into()).ok().map(Arc::new),

@@ -5,6 +5,7 @@
 
 use crate::budget::{Budget, Stop};
 use crate::check::{self, Proved};
+use crate::driver::bugs;
 use crate::engine::clauses::{Answer, Search};
 use crate::evidence::Lemma;
 use crate::model::Model;
@@ -56,6 +57,7 @@ pub(super) fn audit(model: &Model, proof: &Proved, search: &mut Search, strict: 
     system.rules.iter().zip(search.fired()).for_each(|(rule, count)| fired[rule.origin] += count);
     let limit = search.work() + if strict { STRICT_WORK } else { AUDIT_WORK + search.work() / 10 };
     let (mut lemmas, mut dead, mut unsettled) = (Vec::<Lemma>::new(), Vec::new(), Vec::new());
+    let mut doubtful = Vec::new();
     for (claim, goals) in claims(system) {
         let (name, finding) = match *claim {
             Claim::NeverFires(rule) if fired[rule] == 0 => (&model.rules[rule].name, ("Rule", "can never fire")),
@@ -67,10 +69,17 @@ pub(super) fn audit(model: &Model, proof: &Proved, search: &mut Search, strict: 
                 lemmas.extend(more);
                 dead.push((name, finding, goals));
             }
-            Ok(Answer::Reached(..)) => {}
+            Ok(Answer::Reached(..)) => {
+                if let (true, &Claim::NeverFires(rule)) = (strict, claim) {
+                    doubtful.push(rule);
+                }
+            }
             Ok(Answer::Open) | Err(_) => unsettled.push(format!("`{name}`")),
         }
     }
+    // That no lemma excludes a guard does not show that any run reaches it.
+    let unseen = bugs::unfired(model, system.size_constant, doubtful, budget);
+    unsettled.extend(unseen.into_iter().map(|rule| format!("`{}`", model.rules[rule].name)));
     lemmas.retain(|lemma| !proof.lemmas().contains(lemma));
     lemmas.sort();
     lemmas.dedup();
