@@ -2,7 +2,7 @@
 
 use crate::budget::{Budget, Stop};
 use crate::engine::views::{self, Found};
-use crate::symmetric::{System, VariableId};
+use crate::symmetric::{SortId, System, VariableId};
 
 /// The sizes of view that are tried by default. One process rarely suffices and is never much cheaper.
 const SIZES: std::ops::RangeInclusive<u8> = 2..=4;
@@ -37,7 +37,7 @@ pub fn prove(system: &System, options: &Options, budget: &Budget) -> Result<Foun
     let mut last = None;
     let (reason, stop) = match climb(system, options, budget, &mut last) {
         Ok(Some(found)) => return Ok(found),
-        Ok(None) => (explain(system, last.as_ref().map_or(0, |found| found.statistics.m), budget), None),
+        Ok(None) => (explain(system, last.as_mut(), budget), None),
         Err(stop) => (stop.to_string(), Some(stop)),
     };
     Err(Box::new(Failure { reason, last, stop }))
@@ -79,10 +79,17 @@ fn search_cheaply(system: &System, options: &views::Options, budget: &Budget) ->
     }
 }
 
-fn explain(system: &System, m: u8, budget: &Budget) -> String {
+/// Why the last search failed. Where some goal is hopeless, that becomes the one that it met.
+fn explain(system: &System, last: Option<&mut Found>, budget: &Budget) -> String {
+    let m = last.as_ref().map_or(0, |found| found.statistics.m);
     let processes = if m == 1 { "1 process".to_string() } else { format!("{m} processes") };
-    match views::is_hopeless(system, m, Some(BEST_WORK), budget) {
-        Ok(true) => format!("no universal lemma over {processes} proves this property"),
-        _ => format!("views of {processes} are too coarse to prove this property"),
-    }
+    let (Ok(Some(goal)), Some(last)) = (views::hopeless_goal(system, m, Some(BEST_WORK), budget), last) else {
+        return format!("views of {processes} are too coarse to prove this property");
+    };
+    last.hit = Some(goal);
+    // A view does not say whether two pointers that lead out of it are equal, and a lemma can.
+    let pointers = system.state_variables().filter(|&id| system[id].domain.sort == Some(SortId::PROCESS));
+    let places: usize = pointers.map(|id| usize::from(m).pow(system[id].indices.len() as u32)).sum();
+    let proviso = if places > 1 { ", unless it compares two pointers" } else { "" };
+    format!("no universal lemma over {processes} proves this property{proviso}")
 }

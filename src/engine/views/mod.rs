@@ -113,13 +113,13 @@ pub fn search(system: &System, options: &Options, budget: &Budget) -> Result<Fou
     Ok(run(system, options, Mode::Plain, budget)?.0)
 }
 
-/// Whether it is certain that no universal lemma over m processes excludes the goals.
+/// The position of a goal that, for certain, no inductive set of views of m processes excludes.
 ///
 /// The best post lets the processes outside an instance do anything, which is an approximation.
 /// This search has no such process, so each view that it finds is in every inductive lemma.
-pub fn is_hopeless(system: &System, m: u8, work: Option<u64>, budget: &Budget) -> Result<bool, Stop> {
+pub fn hopeless_goal(system: &System, m: u8, work: Option<u64>, budget: &Budget) -> Result<Option<usize>, Stop> {
     let options = Options { m, best: true, work, ..Options::default() };
-    Ok(system.approximations.is_empty() && run(system, &options, Mode::Closed, budget)?.0.hit.is_some())
+    Ok(if system.approximations.is_empty() { run(system, &options, Mode::Closed, budget)?.0.hit } else { None })
 }
 
 fn run(system: &System, options: &Options, mode: Mode, budget: &Budget) -> Result<(Found, Vec<Link>), Stop> {
