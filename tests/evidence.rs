@@ -118,9 +118,28 @@ fn equality_of_data_is_transitive() {
 }
 
 #[test]
+fn a_lemma_file_cannot_fix_the_size_of_data() {
+    let model = "
+        data Value[2];
+        var a, b, c: Value;
+        init(v: Value) { a = v; b = v; c = v; }
+        rule set_a(v: Value) { a = v; }
+        rule set_b(v: Value) { b = v; }
+        invariant two_agree: a == b || b == c || a == c;";
+    assert_answer(&check(model, &[]), "rejected", "do not imply `two_agree`");
+}
+
+#[test]
 fn no_initial_state_is_an_error_and_no_proof() {
-    let answer = check(&format!("{LOCK}init(p: Pid) when false {{}}"), &["Never([], [])"]);
-    assert_answer(&answer, "error", "no initial state");
+    let causes = [
+        "init(p: Pid) when false {}",
+        "init { assume forall p: Pid | phase[p] == Critical; }",
+        "data Value[2]; init { assume forall p: Pid | phase[p] == Critical; }",
+        "assume owned: owner != null;",
+    ];
+    for cause in causes {
+        assert_answer(&check(&format!("{LOCK}{cause}"), &[OWNS]), "error", "no initial state");
+    }
 }
 
 #[test]
