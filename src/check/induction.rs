@@ -48,7 +48,7 @@ pub fn excludes(proof: &Proved, goals: &[&Goal], budget: &Budget) -> Result<bool
 }
 
 /// Whether a lemma holds in every initial state.
-pub fn is_initial(system: &System, lemma: Lemma, budget: &Budget) -> Result<bool, Stop> {
+fn is_initial(system: &System, lemma: Lemma, budget: &Budget) -> Result<bool, Stop> {
     let lemmas = [lemma];
     let mut obligations = inductiveness(system, &lemmas);
     obligations.retain(|obligation| obligation.is_start);

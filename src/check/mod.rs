@@ -10,7 +10,7 @@ mod lasso;
 mod obligation;
 mod replay;
 
-pub use induction::{Proved, excludes, is_initial, is_void, lemmas, needs, surviving};
+pub use induction::{Proved, excludes, is_void, lemmas, needs, surviving};
 pub use lasso::fair;
 pub use replay::{Violated, trace};
 

@@ -20,7 +20,10 @@ pub fn with_lemmas(
 ) -> Result<Model, Diagnostic> {
     let properties: Vec<_> = model.property_ids().filter(|&id| model[id].is_safety()).collect();
     let data = if file.any_size_data() { Data::AnySize } else { Data::Fixed };
-    let system = symmetric::lower(model, &properties, data, budget)?;
+    let mut system = symmetric::lower(model, &properties, data, budget)?;
+    if file.resolve(&system).iter().any(Result::is_err) {
+        system = symmetric::lower_whole(model, &properties, data, budget)?;
+    }
     let mut text = source.main().text.clone();
     for (lemma, number) in file.resolve(&system).into_iter().zip(1..) {
         let refuse = |cause: &str| Diagnostic::general(format!("lemma {number} {cause}"));

@@ -6,14 +6,14 @@ use crate::budget::{Budget, Stop};
 use crate::check::{self, Proved, Rejection};
 use crate::driver::abstraction::prove_abstraction;
 use crate::driver::outcome::{Obstacle, Round};
-use crate::driver::recheck::unfinished;
+use crate::driver::recheck::{needs_any_size, unfinished};
 use crate::driver::views;
 use crate::engine::clauses::{Answer, Search};
 use crate::engine::views::Found;
 use crate::evidence::{Body, Lemma, show};
-use crate::model::{Model, PropertyId, TypeKind};
+use crate::model::{Model, PropertyId};
 use crate::source::{Diagnostic, Severity, nearest};
-use crate::symmetric::{Claim, Data, Goal, System, lower};
+use crate::symmetric::{Claim, Data, Goal, System, lower, lower_whole};
 use std::sync::Arc;
 
 /// The obligations that the clause engine gets in the quick attempt, and in each later one.
@@ -119,8 +119,12 @@ impl Attempt<'_> {
         let Some(saved) = self.options.saved.as_ref().filter(|_| self.options.m.is_none()) else {
             return self.clauses(&system, &[], QUICK_WORK, budget);
         };
-        let keeps_size = !saved.any_size_data() && system.sorts.len() > 1 && !self.needs_any_size();
+        let keeps_size = !saved.any_size_data() && system.sorts.len() > 1 && !needs_any_size(self.model);
         let system = if keeps_size { self.lower(Data::Fixed, budget)? } else { system };
+        let misfits = |system: &System| saved.resolve(system).iter().filter(|lemma| lemma.is_err()).count();
+        let data = if keeps_size { Data::Fixed } else { Data::AnySize };
+        let whole = (misfits(&system) > 0).then(|| self.whole(&system, data, budget)).flatten();
+        let system = whole.filter(|whole| misfits(whole) < misfits(&system)).unwrap_or(system);
         let (mut lemmas, mut numbers, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for (lemma, number) in saved.resolve(&system).into_iter().zip(1..) {
             match lemma {
@@ -154,14 +158,10 @@ impl Attempt<'_> {
         result
     }
 
-    /// Whether the model itself stands for every size of some data type.
-    fn needs_any_size(&self) -> bool {
-        let is_process = |at: usize| self.model.process_type.is_some_and(|ty| ty.index() == at);
-        self.model
-            .types
-            .iter()
-            .enumerate()
-            .any(|(at, ty)| matches!(ty.kind, TypeKind::Scalarset { any_size: true, .. }) && !is_process(at))
+    /// The system with the variables that nothing reads as well, if there are any. A lemma may need one.
+    fn whole(&self, part: &System, data: Data, budget: &Budget) -> Option<Arc<System>> {
+        let whole = lower_whole(self.model, self.properties, data, budget).ok()?;
+        (whole.state_variables().count() > part.state_variables().count()).then(|| Arc::new(whole))
     }
 
     pub fn thorough(&self, quick: Box<Unproved>, budget: &Budget) -> Attempted {
@@ -170,14 +170,18 @@ impl Attempt<'_> {
         }
         let mut best = quick;
         let any_size = self.lower(Data::AnySize, budget)?;
-        let fixed = (any_size.sorts.len() > 1 && !self.needs_any_size())
+        let fixed = (any_size.sorts.len() > 1 && !needs_any_size(self.model))
             .then(|| self.lower(Data::Fixed, budget).ok())
             .flatten();
+        let whole = (!best.out_of_work).then(|| self.whole(&any_size, Data::AnySize, budget)).flatten();
         // The clause engine finds universal lemmas where there are any, so after a definite
         // failure the view engine has a chance only with data of a fixed size, which comes first.
         let mut attempts: Vec<Box<dyn Fn() -> Attempted>> = Vec::new();
         if let Some(fixed) = &fixed {
             attempts.push(Box::new(|| self.clauses(fixed, &[], QUICK_WORK, budget)));
+        }
+        if let Some(whole) = &whole {
+            attempts.push(Box::new(|| self.clauses(whole, &[], QUICK_WORK, budget)));
         }
         if best.out_of_work {
             attempts.push(Box::new(|| self.through_abstraction(&any_size, budget)));
@@ -220,8 +224,7 @@ impl Attempt<'_> {
 
     fn search<'s>(&self, system: &'s System, budget: &'s Budget) -> Result<Search<'s, 'static>, Box<Unproved>> {
         let search = Search::new(system, self.options.m, None, budget);
-        let falsehood = Lemma { processes: 0, body: Body::Never(Vec::new()) };
-        if !search.has_samples() && check::is_initial(system, falsehood, budget)? {
+        if !search.has_samples() && check::is_void(system, budget)? {
             return Err(no_initial_state(self.model).into());
         }
         Ok(search)
@@ -340,7 +343,11 @@ impl Attempt<'_> {
             views::prove(&system, &self.view_options(&system)?, budget).map_err(|failure| match &failure.last {
                 Some(last) if failure.stop.is_none() => {
                     let goal = &system.goals[last.hit.expect("a search that fails meets a goal")];
-                    let unproved = self.blocked(&system, goal, format!("{}: {}", failure.reason, self.subject(goal)));
+                    let mut reason = format!("{}: {}", failure.reason, self.subject(goal));
+                    if self.whole(&system, Data::Fixed, budget).is_some() {
+                        reason += " (variables that nothing reads were left out)";
+                    }
+                    let unproved = self.blocked(&system, goal, reason);
                     Box::new(Unproved { statistics: last.statistics.figures(), ..*unproved })
                 }
                 _ => Stop::Limit(failure.reason).into(),
@@ -357,7 +364,7 @@ impl Attempt<'_> {
     /// A proof in few lemmas of what some views prove. Guessing from samples is far quicker than
     /// asking the views about each guess, so that comes first, unless it has failed already.
     fn readable(&self, system: &Arc<System>, found: &mut Found, budget: &Budget) -> Attempted {
-        let any_size = self.needs_any_size().then(|| self.lower(Data::AnySize, budget)).transpose()?;
+        let any_size = needs_any_size(self.model).then(|| self.lower(Data::AnySize, budget)).transpose()?;
         let guesses_first = self.options.engine() == Engine::Views && !found.is_narrow;
         if guesses_first && (!self.options.keep_views || any_size.is_some()) {
             match self.clauses(any_size.as_ref().unwrap_or(system), &[], QUICK_WORK, budget) {

@@ -66,7 +66,8 @@ impl Options {
 /// How some properties fared together.
 enum Decision {
     Proved(Box<Proof>),
-    Violated(Violation),
+    /// With why some smaller size was not searched in full, if one was not.
+    Violated(Violation, Option<String>),
     Open(Box<Unproved>, bugs::Search),
 }
 
@@ -98,13 +99,19 @@ fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outco
         let finding = |id: PropertyId| asked.iter().position(|&other| other == id).expect("it was asked for");
         let is_first = standing.len() == asked.len();
         match decide(model, size, &standing, options, &budget)? {
+            Decision::Proved(_) if is_first && bugs::lacks_initial_state(model, size, limits) => {
+                return Err(attempt::no_initial_state(model));
+            }
             Decision::Proved(proof) => {
                 standing.iter().for_each(|&id| outcome.properties[finding(id)].verdict = Verdict::Proved);
                 describe_proof(model, *proof, &mut outcome);
                 break;
             }
-            Decision::Violated(violation) => {
+            Decision::Violated(violation, gap) => {
                 let id = violation.replayed.trace().property;
+                outcome
+                    .notes
+                    .extend(gap.map(|gap| format!("`{}` may fail at a smaller N too: {gap}.", model[id].name)));
                 standing.retain(|&other| other != id);
                 let finding = &mut outcome.properties[finding(id)];
                 (finding.verdict, finding.violation, outcome.verdict) =
@@ -193,7 +200,7 @@ fn decide(
         })?
     };
     match (thorough, search) {
-        (_, bugs::Search { violation: Some(violation), .. }) => Ok(Decision::Violated(violation)),
+        (_, bugs::Search { violation: Some(violation), stopped, .. }) => Ok(Decision::Violated(violation, stopped)),
         (Ok(proof), _) => Ok(Decision::Proved(proof)),
         (Err(unproved), _) if unproved.reason.severity == Severity::Error => Err(unproved.reason),
         (_, search)
@@ -215,6 +222,7 @@ fn search_for_bugs(
     if size.is_some() && search.violation.is_none() && search.stopped.is_none() {
         let more = bugs::search(model, size, properties, SIZES.0 + 1..=SIZES.1, &budget.child(Some(LARGE_SIZES_TIME)));
         search.searched.extend(more.searched);
+        search.stopped = more.stopped.filter(|_| more.violation.is_some());
         search.violation = more.violation;
     }
     search
