@@ -3,6 +3,7 @@
 use crate::budget::{Budget, STACK_BYTES};
 use crate::driver::outcome::Outcome;
 use crate::driver::{explore, prove};
+use crate::engine::explicit::{Plugins, SearchOrder, StateStore};
 use crate::front::proto::{self, Extension};
 use crate::model::Model;
 use crate::report::{Run, json};
@@ -39,6 +40,18 @@ impl Protocol {
     /// Checks every property at the declared size. The answer is that of `paramcheck explore --json`.
     pub fn explore(&self) -> serde_json::Value {
         self.answer("explore", |budget| explore::explore(&self.model, &explore::Options::default(), budget))
+    }
+
+    /// As [`Protocol::explore`], with an order and stores of one's own, and no partial-order reduction.
+    pub fn explore_with<O: SearchOrder + 'static, S: StateStore + 'static>(
+        &self,
+        order: impl Fn() -> O + Send + Sync + 'static,
+        store: impl Fn() -> S + Send + Sync + 'static,
+    ) -> serde_json::Value {
+        let plugins =
+            Plugins { order: Arc::new(move || Box::new(order())), store: Arc::new(move || Box::new(store())) };
+        let options = explore::Options { plugins: Some(plugins), por: explore::Switch::Off, ..Default::default() };
+        self.answer("explore", |budget| explore::explore(&self.model, &options, budget))
     }
 
     /// Decides every property for every number of processes, as `paramcheck prove --json` does.

@@ -39,4 +39,5 @@ pub mod testing {
 }
 
 pub use api::Protocol;
+pub use engine::explicit::{SearchOrder, StateStore, Waiting};
 pub use front::proto::Extension;

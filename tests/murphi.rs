@@ -77,7 +77,7 @@ fn unnamed_things_are_called_by_kind_and_position() {
 fn a_derived_constant_follows_the_number_of_processes() {
     let model = "const N: 1; TWICE: 2 * N; type P: scalarset(N); var seen: array [P] of boolean; x: 0..TWICE;
         startstate x := 0; for p: P do seen[p] := false; end; end; rule x < TWICE ==> x := x + 1; end;";
-    assert_eq!(explore(model, &["-n", "3"])["states"], 7);
+    assert_eq!(explore(model, &["-n", "3", "--por", "off"])["states"], 7);
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn the_way_a_file_is_saved_does_not_matter() {
         [b"-- caf\xe9 \0\n", plain.as_bytes()].concat(),
         utf16,
     ] {
-        let answer = explore(variant, &[]);
+        let answer = explore(variant, &["--por", "off"]);
         assert_eq!((&answer["verdict"], &answer["states"]), (&"holds".into(), &4.into()), "{answer}");
     }
 }

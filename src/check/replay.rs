@@ -117,7 +117,7 @@ impl Replay<'_> {
                 }));
             }
             PropertyKind::Liveness(predicate) => {
-                (!self.can_reach(predicate, state)?, format!("no state that satisfies `{name}` can be reached"))
+                (!self.can_reach_each(predicate, state)?, format!("no state that satisfies `{name}` can be reached"))
             }
             _ => (false, String::new()),
         };
@@ -164,11 +164,24 @@ impl Replay<'_> {
         })
     }
 
-    fn can_reach(&mut self, predicate: &Predicate, state: &[Cell]) -> Result<bool, Rejection> {
+    /// Whether each instance of the predicate holds in some state that can be reached.
+    fn can_reach_each(
+        &mut self,
+        Predicate { prefix, condition }: &Predicate,
+        state: &[Cell],
+    ) -> Result<bool, Rejection> {
+        let mut wanted = self.interpreter.instances(prefix, state);
         let (mut open, mut seen) = (vec![state.to_vec()], FxHashSet::from_iter([state.to_vec()]));
         while let Some(state) = open.pop() {
             self.budget.check()?;
-            if self.interpreter.holds(predicate, &state).map_err(undecided)? {
+            for arguments in std::mem::take(&mut wanted) {
+                match self.interpreter.test(prefix, &arguments, Some(condition), &state) {
+                    Ok(true) | Err(Fault::Discarded) => {}
+                    Ok(false) => wanted.push(arguments),
+                    Err(fault) => return Err(undecided(fault)),
+                }
+            }
+            if wanted.is_empty() {
                 return Ok(true);
             }
             for (_, next) in self.interpreter.successors(&state) {

@@ -4,7 +4,7 @@ use super::outcome::{Finding, Outcome, Verdict, Violation};
 use super::workers::Workers;
 use crate::budget::Budget;
 use crate::check::{self, Violated};
-use crate::engine::explicit::{self, Machine, Plan, Reduction, Report, Settings, Strategy};
+use crate::engine::explicit::{self, Machine, Plan, Plugins, Reduction, Report, Settings, Strategy};
 use crate::model::{Language, Model, PropertyId, PropertyKind, Rule, TypeId};
 use crate::source::{Diagnostic, Severity, Span};
 use rustc_hash::FxHashSet;
@@ -87,6 +87,8 @@ pub struct Options {
     pub hash_compaction: bool,
     #[command(flatten)]
     pub workers: Workers,
+    #[arg(skip)]
+    pub plugins: Option<Plugins>,
 }
 
 pub fn explore(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
@@ -199,6 +201,7 @@ fn explore_explicitly(model: &Arc<Model>, properties: &[PropertyId], options: &O
     };
     let plan = Plan {
         cluster,
+        plugins: options.plugins.clone(),
         properties: properties.to_vec(),
         strategy,
         depth,
@@ -273,7 +276,9 @@ fn describe(model: &Model, plan: &Plan, explored: &Explored, outcome: &mut Outco
         outcome.statistics.push(("omission_probability", risk.into()));
         outcome.scope.push(format!("Hash compaction omits some state with a probability of about {risk:.1e}."));
     }
-    if plan.strategy != Strategy::BreadthFirst && !explored.violations.is_empty() {
+    if plan.plugins.is_some() {
+        outcome.scope.push("The caller's own search order and state store were used.".into());
+    } else if plan.strategy != Strategy::BreadthFirst && !explored.violations.is_empty() {
         outcome.notes.push("The trace may not be shortest; --search bfs gives one that is.".into());
     }
     for &id in &report.ignored {

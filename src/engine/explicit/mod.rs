@@ -11,6 +11,7 @@ mod layout;
 mod liveness;
 mod machine;
 mod order;
+mod plugins;
 mod processor;
 mod search;
 mod sieve;
@@ -23,6 +24,7 @@ mod worker;
 
 pub use liveness::liveness_of_each;
 pub use machine::{Machine, Settings};
+pub use plugins::{Plugins, SearchOrder, StateStore, Waiting};
 pub use search::{Plan, Report, Strategy, search};
 pub use temporal::find_lasso;
 pub use twophase::Reduction;

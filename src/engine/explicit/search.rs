@@ -6,6 +6,7 @@
 use super::liveness::{Graph, liveness_of_each};
 use super::machine::{Machine, Settings};
 use super::order::{BreadthFirst, DepthFirst, Order, RandomWalk};
+use super::plugins::{PluggedOrder, PluggedStore, Plugins};
 use super::store::{Compact, Exact, Log, NO_STATE, POSITION_BITS, POSITION_MASK, Store};
 use super::trace::{Finale, rebuild};
 use super::worker::{Chunk, Sighting, Worker};
@@ -53,6 +54,8 @@ pub struct Plan {
     pub most_states: Option<u64>,
     /// The processes that share the search, which is then exact and breadth first.
     pub cluster: Option<Arc<Cluster>>,
+    /// An order and a store that replace those of the strategy.
+    pub plugins: Option<Plugins>,
 }
 
 #[derive(Default)]
@@ -78,10 +81,12 @@ pub struct Report {
 }
 
 pub fn search(machine: &Machine, plan: &Plan, budget: &Budget) -> Report {
-    let mut report = match plan.strategy {
-        Strategy::Simulation { .. } => search_in::<Log>(machine, plan, budget),
-        _ if plan.hash_compaction => search_in::<Compact>(machine, plan, budget),
-        _ => search_in::<Exact>(machine, plan, budget),
+    let words = machine.words();
+    let mut report = match (&plan.plugins, plan.strategy) {
+        (Some(plugins), _) => search_in(&|| PluggedStore::new((plugins.store)()), machine, plan, budget),
+        (_, Strategy::Simulation { .. }) => search_in(&|| Log(Exact::new(words)), machine, plan, budget),
+        _ if plan.hash_compaction => search_in(&|| Compact(Exact::new(1)), machine, plan, budget),
+        _ => search_in(&|| Exact::new(words), machine, plan, budget),
     };
     if report.gap.is_none() && report.stopped.is_none() {
         report.stopped = check_liveness(machine, plan, &mut report, budget).err();
@@ -109,7 +114,7 @@ fn check_liveness(machine: &Machine, plan: &Plan, report: &mut Report, budget: &
     Ok(())
 }
 
-fn search_in<S: Store>(machine: &Machine, plan: &Plan, budget: &Budget) -> Report {
+fn search_in<S: Store>(shard: &(dyn Fn() -> S + Sync), machine: &Machine, plan: &Plan, budget: &Budget) -> Report {
     let model = machine.model;
     // Evaluating any predicate may break a built-in property or an assertion.
     let faults_count = plan
@@ -123,7 +128,8 @@ fn search_in<S: Store>(machine: &Machine, plan: &Plan, budget: &Budget) -> Repor
     if let Some(cluster) = &plan.cluster {
         return super::distributed::search(machine, plan, &predicates, cluster, budget);
     }
-    let mut search = Search::<S> {
+    let mut search = Search {
+        shard,
         machine,
         plan,
         budget,
@@ -134,6 +140,7 @@ fn search_in<S: Store>(machine: &Machine, plan: &Plan, budget: &Budget) -> Repor
         quit_at: plan.most_states.unwrap_or(u64::MAX),
     };
     let result = match plan.strategy {
+        _ if let Some(plugins) = &plan.plugins => search.run_plugged(plugins),
         Strategy::BreadthFirst => search.run(&mut BreadthFirst::new(machine.instances.len())),
         Strategy::DepthFirst => search.run(&mut DepthFirst::default()),
         Strategy::Simulation { walks, seed } => search.simulate(walks, &mut RandomWalk::new(seed)),
@@ -149,6 +156,7 @@ fn search_in<S: Store>(machine: &Machine, plan: &Plan, budget: &Budget) -> Repor
 }
 
 struct Search<'a, S> {
+    shard: &'a (dyn Fn() -> S + Sync),
     machine: &'a Machine<'a>,
     plan: &'a Plan,
     budget: &'a Budget,
@@ -173,9 +181,20 @@ impl<'a, S: Store> Search<'a, S> {
         Ok(())
     }
 
+    fn run_plugged(&mut self, plugins: &Plugins) -> Result<(), Stop> {
+        let mut order = PluggedOrder::new((plugins.order)(), self.machine.words() + 1);
+        self.run(&mut order)?;
+        if order.waiting != 0 {
+            self.report.gap.get_or_insert(Diagnostic::general("the search order did not give every state back"));
+        } else if !(plugins.store)().is_exact() {
+            self.report.gap.get_or_insert(Diagnostic::general("the state store may have taken two states for one"));
+        }
+        Ok(())
+    }
+
     fn run(&mut self, order: &mut dyn Order) -> Result<(), Stop> {
         let size = self.machine.words() + 1;
-        self.shards = (0..SHARDS).map(|_| S::new(size - 1)).collect();
+        self.shards = (0..SHARDS).map(|_| (self.shard)()).collect();
         let (mut chunks, mut batch, mut depth) = (Vec::new(), &[][..], 0);
         loop {
             let count = batch.len().div_ceil(CHUNK_STATES * size).max(1);

@@ -23,8 +23,6 @@ pub fn hash(state: &[u64]) -> u64 {
 
 /// One shard of the set of visited states.
 pub trait Store: Send + Sync {
-    fn new(words: usize) -> Self;
-
     /// The state's position, and whether it is new.
     fn insert(&mut self, hash: u64, state: &[u64], parent: u32, budget: &Budget) -> Result<(u32, bool), Stop>;
 
@@ -47,6 +45,10 @@ pub struct Exact {
 }
 
 impl Exact {
+    pub fn new(words: usize) -> Self {
+        Exact { words, states: Vec::new(), parents: Vec::new(), slots: Vec::new() }
+    }
+
     pub fn len(&self) -> usize {
         self.parents.len()
     }
@@ -92,10 +94,6 @@ impl Exact {
 }
 
 impl Store for Exact {
-    fn new(words: usize) -> Self {
-        Exact { words, states: Vec::new(), parents: Vec::new(), slots: Vec::new() }
-    }
-
     #[inline]
     fn insert(&mut self, hash: u64, state: &[u64], parent: u32, budget: &Budget) -> Result<(u32, bool), Stop> {
         if self.len() * 4 >= self.slots.len() * 3 {
@@ -135,13 +133,9 @@ impl Store for Exact {
 }
 
 /// Hash compaction: keeps 64 bits of each state, so two states may be taken for one.
-pub struct Compact(Exact);
+pub struct Compact(pub Exact);
 
 impl Store for Compact {
-    fn new(_words: usize) -> Self {
-        Compact(Exact::new(1))
-    }
-
     fn insert(&mut self, digest: u64, _state: &[u64], parent: u32, budget: &Budget) -> Result<(u32, bool), Stop> {
         self.0.insert(hash(&[digest]), &[digest], parent, budget)
     }
@@ -160,13 +154,9 @@ impl Store for Compact {
 }
 
 /// Takes every state for a new one, as a simulation does.
-pub struct Log(Exact);
+pub struct Log(pub Exact);
 
 impl Store for Log {
-    fn new(words: usize) -> Self {
-        Log(Exact::new(words))
-    }
-
     fn insert(&mut self, _hash: u64, state: &[u64], parent: u32, _budget: &Budget) -> Result<(u32, bool), Stop> {
         Ok((self.0.append(state, parent)?, true))
     }

@@ -1,4 +1,4 @@
--- expect: explore => holds states=2
+-- expect: explore --por off => holds states=2
 var cover, assume: boolean;
 startstate cover := true; assume := false; end;
 rule cover := assume; assume := !cover; end;

@@ -1,4 +1,4 @@
--- expect: explore => holds states=4
+-- expect: explore --por off => holds states=4
 Const LAST: 3;
 Type Index: 0..LAST; Cell: Record used: Boolean; value: Index; EndRecord;
 Var cells: Array [Index] Of Cell; at: Index;
