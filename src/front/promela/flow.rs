@@ -8,7 +8,7 @@ use super::syntax::{
 };
 use crate::model::{Binary, PropertyId, PropertyKind, TypeKind, Value};
 use crate::source::{Diagnostic, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Spin turns a `select` over this many literal values, or fewer, into a single choice.
 const MAX_DIRECT_SELECT: Value = 33;
@@ -61,6 +61,8 @@ struct Builder<'r, 't> {
     graph: Graph<'t>,
     jumps: FxHashMap<usize, Jump<'t>>,
     claims: Vec<(Direction, Path<'t>)>,
+    /// The edges that begin an option and have an `end` label.
+    ending: Vec<usize>,
     mode: Mode,
     /// Where `break` leads.
     exit: Option<usize>,
@@ -73,8 +75,8 @@ pub fn build<'t>(
     body: Sequence<'t>,
     span: Span,
 ) -> Result<(Graph<'t>, Vec<(Direction, Path<'t>)>)> {
-    let (graph, jumps, claims) = Default::default();
-    let mut builder = Builder { resolver, graph, jumps, claims, mode: Mode::Plain, exit: None, started: false };
+    let (graph, jumps, claims, ending) = Default::default();
+    let mut builder = Builder { resolver, graph, jumps, claims, ending, mode: Mode::Plain, exit: None, started: false };
     let (entry, exit) = (builder.location(span), builder.location(span));
     builder.graph.locations[exit].is_end = true;
     builder.sequence(body, entry, exit, false)?;
@@ -82,6 +84,7 @@ pub fn build<'t>(
     for edge in 0..builder.graph.edges.len() {
         builder.graph.edges[edge].target = builder.follow(builder.graph.edges[edge].target)?;
     }
+    builder.mark_ends();
     Ok((builder.graph, builder.claims))
 }
 
@@ -195,10 +198,10 @@ impl<'t> Builder<'_, 't> {
                 let exit = self.exit.ok_or_else(|| Diagnostic::error(span, "`break` is outside any loop"))?;
                 self.jump(Jump::To(exit), span, from, steps)
             }
-            Does::If(options) => self.options(options, from, to),
+            Does::If(options) => self.branches(options, from, to),
             Does::Do(options) => {
                 let outer = self.exit.replace(to);
-                self.options(options, from, from)?;
+                self.branches(options, from, from)?;
                 self.exit = outer;
                 Ok(())
             }
@@ -207,10 +210,12 @@ impl<'t> Builder<'_, 't> {
                 self.mode = outer.max(mode);
                 self.resolver.open_scope();
                 if mode == Mode::Plain {
-                    self.sequence(body, from, to, steps)
+                    self.sequence(body, from, to, steps)?;
                 } else {
-                    self.options(vec![body], from, to)
-                }?;
+                    for entry in self.options(vec![body], from, to)? {
+                        self.graph.locations[from].is_end |= self.graph.locations[entry].is_end;
+                    }
+                }
                 self.resolver.close_scope();
                 self.mode = outer;
                 Ok(())
@@ -229,7 +234,7 @@ impl<'t> Builder<'_, 't> {
             Does::Select(target, low, high) => match (&low.kind, &high.kind) {
                 (&Kind::Number(low), &Kind::Number(high)) if (1..=MAX_DIRECT_SELECT).contains(&(high - low + 1)) => {
                     let option = |value| vec![simple(Simple::Assign(target.clone(), Expr::number(value, span)))];
-                    self.options((low..=high).map(option).collect(), from, to)
+                    self.branches((low..=high).map(option).collect(), from, to)
                 }
                 _ => {
                     let below = Simple::Wait(Expr::binary(Binary::Less, target.value()?, high)?);
@@ -274,8 +279,43 @@ impl<'t> Builder<'_, 't> {
         Ok(Does::Block(Mode::Plain, parts.map(|part| statement(part, span)).into()))
     }
 
-    /// Gives `from` the first edges of every option.
-    fn options(&mut self, options: Vec<Sequence<'t>>, from: usize, to: usize) -> Result<()> {
+    /// An `if` or a `do`.
+    fn branches(&mut self, options: Vec<Sequence<'t>>, from: usize, to: usize) -> Result<()> {
+        let entries = self.options(options, from, to)?;
+        if self.mode == Mode::Deterministic {
+            // Here order alone decides, so `else` must not yield to the options around the `d_step`.
+            for choice in &self.graph.locations[from].choices {
+                let edge = &mut self.graph.edges[choice.edge];
+                if matches!(edge.statement, Simple::Else) {
+                    edge.statement = Simple::Wait(Expr::number(1, edge.span));
+                }
+            }
+            return Ok(());
+        }
+        for entry in entries.into_iter().map(|entry| &self.graph.locations[entry]).filter(|entry| entry.is_end) {
+            let cause = "as in Spin, an `end` label that begins an option marks the place after its statement; \
+                to end at the `if` or `do`, label that";
+            self.resolver.program.model.warnings.push(Diagnostic::warning(entry.span, cause));
+            self.ending.extend(entry.choices.iter().map(|choice| choice.edge));
+        }
+        Ok(())
+    }
+
+    /// Marks where the edges in `ending` lead. A `d_step` counts as one statement.
+    fn mark_ends(&mut self) {
+        let mut passed = FxHashSet::default();
+        while let Some(edge) = self.ending.pop() {
+            let target = &mut self.graph.locations[self.graph.edges[edge].target];
+            if target.mode != Mode::Deterministic {
+                target.is_end = true;
+            } else {
+                self.ending.extend(target.choices.iter().map(|choice| choice.edge).filter(|&next| passed.insert(next)));
+            }
+        }
+    }
+
+    /// Gives `from` the first edges of every option. Returns the locations where the options begin.
+    fn options(&mut self, options: Vec<Sequence<'t>>, from: usize, to: usize) -> Result<Vec<usize>> {
         let mut entries = Vec::new();
         for option in options {
             let (is_else, entry) =
@@ -285,7 +325,7 @@ impl<'t> Builder<'_, 't> {
         }
         entries.sort();
         let mut choices = Vec::new();
-        for (_, entry) in entries {
+        for &(_, entry) in &entries {
             let offset = choices.len();
             choices.extend(self.graph.locations[entry].choices.iter().map(|&Choice { edge, yields_from }| {
                 let yields_to_all =
@@ -295,10 +335,9 @@ impl<'t> Builder<'_, 't> {
                     yields_from: if yields_to_all { Some(0) } else { yields_from.map(|first| first + offset) },
                 }
             }));
-            self.graph.locations[from].is_end |= self.graph.locations[entry].is_end;
         }
         self.graph.locations[from].choices = choices;
-        Ok(())
+        Ok(entries.into_iter().map(|(_, entry)| entry).collect())
     }
 
     fn edge(&mut self, mut statement: Simple<'t>, span: Span, from: usize, target: usize) -> Result<()> {
