@@ -180,20 +180,19 @@ impl<'a, 't> Lowering<'a, 't> {
 
     fn start(&mut self) -> Result<()> {
         let (program, plan, span) = (self.program, self.plan, Span::default());
-        let mut body = Vec::new();
+        // An initial value sees only the processes that have been created so far.
+        let running = self.running.map(|running| global(&self.model, running, span));
+        let count =
+            |count: Value| running.clone().map(|place| StmtKind::Assign(place, Expr::integer(count, span)).at(span));
+        let mut body = Vec::from_iter(count(0));
         for id in (0..program.variables.len()).filter(|&id| program.variables[id].owner.is_none()) {
             self.initialise(id, &mut body)?;
         }
-        if let Some(running) = self.running {
-            let count = plan.instances.iter().filter(|instance| instance.pid.is_some()).count();
-            body.push(
-                StmtKind::Assign(global(&self.model, running, span), Expr::integer(count as Value, span)).at(span),
-            );
-        }
         for (id, instance) in plan.instances.iter().enumerate() {
             let proctype = &program.proctypes[instance.proctype];
-            if instance.pid.is_some() {
+            if let Some(pid) = instance.pid {
                 self.instance = Some(id);
+                body.extend(count(pid + 1));
                 body.push(self.go_to(id, Point::At(proctype.graph.entry), span));
                 proctype.variables.iter().try_for_each(|&variable| self.initialise(variable, &mut body))?;
             } else {
@@ -227,8 +226,12 @@ impl<'a, 't> Lowering<'a, 't> {
         let at =
             |index: Expr, element| Expr::new(ExprKind::Index(Box::new(place.clone()), Box::new(index)), element, span);
         match (&self.model[place.ty].kind.clone(), initial) {
-            (&TypeKind::Array { element, .. }, Some(Initial::List(values))) => {
-                self.fill(place.clone(), None, known, body)?;
+            (&TypeKind::Array { index, element }, Some(Initial::List(values))) => {
+                // Spin repeats the last value of a short list.
+                if let Some(last) = values.last() {
+                    let ((binder, position), last) = (self.binder(index, Domain::Type, span), self.expr(last)?);
+                    body.push(StmtKind::For(binder, vec![self.assign(at(position, element), last)?]).at(span));
+                }
                 for (position, value) in (0..).zip(values) {
                     let value = self.expr(value)?;
                     body.push(self.assign(at(Expr::integer(position, span), element), value)?);
