@@ -45,7 +45,16 @@ impl<'t> Lowering<'_, 't> {
         let span = edge.span;
         let always = |body| vec![Action::new(Expr::boolean(true, span), body)];
         let mut actions = match &edge.statement {
-            Simple::Else | Simple::Print(_) => always(Vec::new()),
+            Simple::Else => always(Vec::new()),
+            Simple::Print(values) => {
+                let mut body = Vec::new();
+                for value in values.iter().filter(|value| value.contains(&may_fail)) {
+                    let value = self.expr(value)?;
+                    let (local, _) = self.local("unused", value.ty, span);
+                    body.push(StmtKind::Let(local, value).at(span));
+                }
+                always(body)
+            }
             Simple::Wait(condition) => {
                 self.timeout = Some(true);
                 let timed = condition.contains(&|kind| matches!(kind, Kind::Timeout));
@@ -257,7 +266,10 @@ impl<'t> Lowering<'_, 't> {
 
     /// Whether a receive from a buffered channel could run.
     pub fn poll(&mut self, receive: &Receive<'t>, channel: usize, span: Span) -> Result<Expr> {
-        let Some((queue, element)) = self.queue(channel, span) else { return Ok(Expr::boolean(false, span)) };
+        let Some((queue, element)) = self.queue(channel, span) else {
+            // Polling a rendezvous channel is an error: this conversion always fails.
+            return Ok(equal(Expr::integer(0, span).converted(self.initialised), Expr::integer(1, span)));
+        };
         let slots = self.slots(receive, false)?;
         if !receive.random {
             let first = self.fields(at_position(&queue, Expr::integer(0, span), element))?;
@@ -274,6 +286,10 @@ impl<'t> Lowering<'_, 't> {
     fn receive(&mut self, channel: usize, receive: &Receive<'t>, span: Span) -> Result<Action> {
         let slots = self.slots(receive, true)?;
         let Some((queue, element)) = self.queue(channel, span) else {
+            if receive.keeps {
+                let fault = self.require("channel_use", Expr::boolean(false, span), span);
+                return Ok(Action::new(Expr::boolean(true, span), vec![fault]));
+            }
             return Ok(Action {
                 handshake: Some(Handshake::Accept(channel, slots)),
                 ..Action::new(Expr::boolean(true, span), Vec::new())
@@ -353,6 +369,15 @@ impl<'t> Lowering<'_, 't> {
         );
         self.model.processes.limits.push(Diagnostic::unsupported(span, cause));
         StmtKind::Let(self.local("too_many_processes", TypeId::INTEGER, span).0, Expr::integer(1 << 63, span)).at(span)
+    }
+}
+
+/// Whether an operation can be a range error, whatever is done with its value.
+fn may_fail(kind: &Kind) -> bool {
+    match kind {
+        Kind::Path(path) => path.indices().next().is_some(),
+        Kind::Binary(Binary::Divide | Binary::Remainder, _) | Kind::Query(..) | Kind::Poll(_) => true,
+        _ => false,
     }
 }
 

@@ -345,6 +345,12 @@ impl Lowering<'_, '_> {
         let process = &all_of.each[start.process];
         let (choices, action) = (&process.graph.locations[start.location].choices, process.action(start));
         let span = process.graph.edges[choices[start.choice].edge].span;
+        if action.on_timeout.is_some() && process.graph.locations[start.location].mode == Mode::Deterministic {
+            return Err(Diagnostic::error(
+                span,
+                "paramcheck reads `timeout` in a `d_step` only as its first statement",
+            ));
+        }
         let preferred = &choices[choices[start.choice].yields_from.unwrap_or(start.choice)..start.choice];
         let here = [
             self.is_at(process.id, start.from, span),
