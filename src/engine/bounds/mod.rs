@@ -151,16 +151,21 @@ pub fn analyse<'m>(model: &'m Model, chosen: &[usize], budget: &Budget) -> Resul
         graphs.push(graph.transpose()?);
     }
     let program = Program::new(&system, &graphs);
-    let mut analysis =
-        Analysis { system, graphs, flood: program.flood(), program, refinements: Vec::new(), bounds: Vec::new() };
+    let mut analysis = Analysis {
+        system,
+        graphs,
+        flood: program.flood(budget)?,
+        program,
+        refinements: Vec::new(),
+        bounds: Vec::new(),
+    };
     let (mut tried, mut room) = (BTreeSet::new(), MAX_REFINED_EDGES);
     while analysis.refinements.len() < MAX_REFINEMENTS && analysis.refine(&mut tried, &mut room, budget)? {
         analysis.program = Program::new(&analysis.system, &analysis.graphs);
-        analysis.flood = analysis.program.flood();
+        analysis.flood = analysis.program.flood(budget)?;
     }
     for channel in (0..analysis.system.channels.len()).filter(|&channel| analysis.system.is_checked(channel)) {
-        budget.check()?;
-        analysis.bounds.push((channel, analysis.program.bound(channel)));
+        analysis.bounds.push((channel, analysis.program.bound(channel, budget)?));
     }
     Ok(analysis)
 }

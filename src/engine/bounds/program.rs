@@ -7,6 +7,7 @@
 use super::System;
 use super::effects::Event;
 use super::graph::{Graph, ROOT};
+use crate::budget::{Budget, Stop};
 use crate::model::Value;
 use microlp::{ComparisonOp, OptimizationDirection, Problem, Variable};
 use num_rational::BigRational;
@@ -55,9 +56,19 @@ pub struct Program {
     overshoot: BTreeMap<usize, u64>,
 }
 
-fn optimum(problem: &Problem, variables: impl IntoIterator<Item = Variable>) -> Option<(f64, Vec<f64>)> {
-    let solution = problem.solve().ok()?.into_solution().ok()?;
-    Some((solution.objective(), variables.into_iter().map(|variable| solution.var_value(variable)).collect()))
+/// The objective and the values of some variables; `None` if the solver finds no optimum.
+fn optimum(
+    mut problem: Problem,
+    variables: impl IntoIterator<Item = Variable>,
+    budget: &Budget,
+) -> Result<Option<(f64, Vec<f64>)>, Stop> {
+    budget.check()?;
+    if let Some(left) = budget.time_left() {
+        problem.set_time_limit(left);
+    }
+    let Ok(outcome) = problem.solve() else { return Ok(None) };
+    let Some(solution) = outcome.solution().filter(|_| outcome.is_optimal()) else { return Err(Stop::Timeout) };
+    Ok(Some((solution.objective(), variables.into_iter().map(|variable| solution.var_value(variable)).collect())))
 }
 
 /// The simplest fraction near a number.
@@ -155,7 +166,7 @@ impl Program {
     }
 
     /// The edges of some cycles that together send more than they receive; empty if none is found.
-    pub fn flood(&self) -> BTreeSet<(usize, usize)> {
+    pub fn flood(&self, budget: &Budget) -> Result<BTreeSet<(usize, usize)>, Stop> {
         let mut problem = Problem::new(OptimizationDirection::Maximize);
         let counts: Vec<_> = self.gains().map(|gain| problem.add_var(gain as f64, (0.0, f64::INFINITY))).collect();
         for row in self.rows().into_values() {
@@ -166,17 +177,13 @@ impl Program {
             );
         }
         problem.add_constraint(counts.iter().map(|&count| (count, 1.0)), ComparisonOp::Le, counts.len() as f64);
-        let (_, counts) = optimum(&problem, counts).filter(|(gain, _)| *gain > TOLERANCE).unwrap_or_default();
-        self.columns
-            .iter()
-            .zip(counts)
-            .filter(|(_, count)| *count > TOLERANCE)
-            .filter_map(|(column, _)| column.edge)
-            .collect()
+        let (_, counts) = optimum(problem, counts, budget)?.filter(|(gain, _)| *gain > TOLERANCE).unwrap_or_default();
+        let taken = self.columns.iter().zip(counts).filter(|(_, count)| *count > TOLERANCE);
+        Ok(taken.filter_map(|(column, _)| column.edge).collect())
     }
 
     /// The most messages that a channel can hold, if a bound is found and confirmed.
-    pub fn bound(&self, channel: usize) -> Option<u64> {
+    pub fn bound(&self, channel: usize, budget: &Budget) -> Result<Option<u64>, Stop> {
         let mut problem = Problem::new(OptimizationDirection::Minimize);
         let weight = |counter| {
             (counter, problem.add_var(is_initial(counter).into(), (is_in(counter, channel).into(), f64::INFINITY)))
@@ -189,10 +196,10 @@ impl Program {
                 0.0,
             );
         }
-        let (_, values) = optimum(&problem, weights.values().copied())?;
+        let Some((_, values)) = optimum(problem, weights.values().copied(), budget)? else { return Ok(None) };
         let exact = weights.into_keys().zip(values).map(|(counter, value)| Some((counter, fraction(value)?)));
-        self.confirm(channel, &exact.collect::<Option<_>>()?)?
-            .checked_add(self.overshoot.get(&channel).copied().unwrap_or(0))
+        let bound = exact.collect::<Option<BTreeMap<_, _>>>().and_then(|exact| self.confirm(channel, &exact));
+        Ok(bound.and_then(|bound| bound.checked_add(self.overshoot.get(&channel).copied().unwrap_or(0))))
     }
 
     /// No edge increases the weighted sum of the counters, none of which is negative, and each of
