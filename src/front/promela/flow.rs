@@ -17,6 +17,8 @@ pub struct Edge<'t> {
     pub statement: Simple<'t>,
     pub mode: Mode,
     pub target: usize,
+    /// Whether it passes a jump outside every atomic sequence on the way to its target.
+    pub leaves: bool,
     pub assertion: Option<PropertyId>,
     pub span: Span,
 }
@@ -60,6 +62,8 @@ struct Builder<'r, 't> {
     resolver: &'r mut Resolver<'t>,
     graph: Graph<'t>,
     jumps: FxHashMap<usize, Jump<'t>>,
+    /// The jumps that are outside every atomic sequence, or lead through one that is.
+    leaving: FxHashSet<usize>,
     claims: Vec<(Direction, Path<'t>)>,
     /// The edges that begin an option and have an `end` label.
     ending: Vec<usize>,
@@ -75,14 +79,17 @@ pub fn build<'t>(
     body: Sequence<'t>,
     span: Span,
 ) -> Result<(Graph<'t>, Vec<(Direction, Path<'t>)>)> {
-    let (graph, jumps, claims, ending) = Default::default();
-    let mut builder = Builder { resolver, graph, jumps, claims, ending, mode: Mode::Plain, exit: None, started: false };
+    let (graph, jumps, leaving, claims, ending) = Default::default();
+    let mut builder =
+        Builder { resolver, graph, jumps, leaving, claims, ending, mode: Mode::Plain, exit: None, started: false };
     let (entry, exit) = (builder.location(span), builder.location(span));
     builder.graph.locations[exit].is_end = true;
     builder.sequence(body, entry, exit, false)?;
     (builder.graph.entry, builder.graph.exit) = (builder.follow(entry)?, exit);
     for edge in 0..builder.graph.edges.len() {
-        builder.graph.edges[edge].target = builder.follow(builder.graph.edges[edge].target)?;
+        let next = builder.graph.edges[edge].target;
+        builder.graph.edges[edge].target = builder.follow(next)?;
+        builder.graph.edges[edge].leaves = builder.leaving.contains(&next);
     }
     builder.mark_ends();
     Ok((builder.graph, builder.claims))
@@ -117,6 +124,9 @@ impl<'t> Builder<'_, 't> {
                 }
             };
         }
+        let leaves = |jump: &usize| self.graph.locations[*jump].mode == Mode::Plain || self.leaving.contains(jump);
+        let count = passed.iter().rposition(leaves).map_or(0, |last| last + 1);
+        self.leaving.extend(passed.iter().take(count).copied());
         self.jumps.extend(passed.into_iter().map(|passed| (passed, Jump::To(at))));
         Ok(at)
     }
@@ -174,7 +184,6 @@ impl<'t> Builder<'_, 't> {
             let initial = &mut program.variables[id].initial;
             let value = match initial {
                 _ if !self.started || matches!(ty, Type::Named(_)) => continue,
-                Initial::Zero if matches!(ty, Type::Channel) => continue,
                 Initial::Zero => Expr::number(0, name.span),
                 Initial::Value(value) => value.clone(),
                 Initial::List(_) | Initial::Channel(..) => continue,
@@ -209,7 +218,8 @@ impl<'t> Builder<'_, 't> {
                 let outer = self.mode;
                 self.mode = outer.max(mode);
                 self.resolver.open_scope();
-                if mode == Mode::Plain {
+                // A label before a block does not name a loop that the block begins with.
+                if mode == Mode::Plain && self.graph.locations[from].labels.is_empty() {
                     self.sequence(body, from, to, steps)?;
                 } else {
                     for entry in self.options(vec![body], from, to)? {
@@ -366,7 +376,7 @@ impl<'t> Builder<'_, 't> {
             }
         }
         self.graph.locations[from].choices.push(Choice { edge: self.graph.edges.len(), yields_from: None });
-        self.graph.edges.push(Edge { statement, mode: self.mode, target, assertion, span });
+        self.graph.edges.push(Edge { statement, mode: self.mode, target, leaves: false, assertion, span });
         Ok(())
     }
 }

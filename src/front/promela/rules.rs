@@ -110,7 +110,7 @@ impl Process<'_, '_> {
     /// Whether the process keeps the model to itself after an edge.
     fn holds_after(&self, edge: usize) -> bool {
         let edge = &self.graph.edges[edge];
-        edge.mode != Mode::Plain && self.graph.locations[edge.target].mode != Mode::Plain
+        edge.mode != Mode::Plain && !edge.leaves && self.graph.locations[edge.target].mode != Mode::Plain
     }
 
     fn action(&self, start: &Start) -> &Action {
