@@ -451,11 +451,21 @@ impl Path {
     }
 }
 
+/// Whether a value has a channel within a message or within a multiset, where it has no fixed place.
+pub fn nests_channel(model: &Model, ty: TypeId) -> bool {
+    match &model[ty].kind {
+        TypeKind::Queue { element, .. } | TypeKind::Multiset { element, .. } => holds_channel(model, *element),
+        TypeKind::Record(fields) => fields.iter().any(|field| nests_channel(model, field.ty)),
+        TypeKind::Array { element, .. } => nests_channel(model, *element),
+        _ => false,
+    }
+}
+
 pub fn holds_channel(model: &Model, ty: TypeId) -> bool {
     match &model[ty].kind {
         TypeKind::Queue { .. } => true,
         TypeKind::Record(fields) => fields.iter().any(|field| holds_channel(model, field.ty)),
-        TypeKind::Array { element, .. } => holds_channel(model, *element),
+        TypeKind::Array { element, .. } | TypeKind::Multiset { element, .. } => holds_channel(model, *element),
         _ => false,
     }
 }

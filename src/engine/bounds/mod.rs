@@ -11,7 +11,7 @@ mod program;
 use crate::budget::{Budget, Stop};
 use crate::model::{Expr, ExprKind, GlobalId, Model, Rule, TypeId, TypeKind};
 use crate::source::Diagnostic;
-use effects::{Cells, Runner, holds_channel};
+use effects::{Cells, Runner, holds_channel, nests_channel};
 pub use graph::Edge;
 use graph::Graph;
 use program::Program;
@@ -78,6 +78,10 @@ pub struct Analysis<'m> {
 
 impl<'m> System<'m> {
     fn new(model: &'m Model, is_chosen: impl Fn(usize) -> bool, budget: &Budget) -> Result<Self, Failure> {
+        if let Some(global) = model.globals.iter().find(|global| nests_channel(model, global.ty)) {
+            let cause = "`bounds` cannot follow a channel within a channel or a multiset";
+            return Err(Failure::Unsupported(Diagnostic::unsupported(global.span, cause)));
+        }
         let channels = model.places().into_iter().filter_map(|(name, ty, start)| match &model[ty].kind {
             TypeKind::Queue { capacity, .. } => {
                 Some(Channel { name, capacity: capacity.value as u64, ty, cells: start..start + model[ty].cells })
