@@ -45,7 +45,11 @@ fn block_comment(lexer: &mut Lexer<Class>) -> FilterResult<(), ()> {
 }
 
 fn line_comment(lexer: &mut Lexer<Class>) -> logos::Skip {
-    lexer.bump(lexer.remainder().find(['\n', '\r']).unwrap_or(lexer.remainder().len()));
+    let rest: &str = lexer.remainder();
+    // As in C, a backslash continues the comment on the next line.
+    let is_continued = |at: usize| rest[..at].ends_with('\\') || rest[..=at].ends_with("\\\r\n");
+    let end = rest.match_indices(['\n', '\r']).map(|(at, _)| at).find(|&at| !is_continued(at)).unwrap_or(rest.len());
+    lexer.bump(end);
     logos::Skip
 }
 

@@ -154,6 +154,12 @@ impl Preprocessor<'_> {
             operands = after;
         }
         self.expander.expand(&plain, &mut expanded, 0)?;
+        // Unlike Promela, the preprocessor reads a leading zero as octal.
+        for token in expanded.iter_mut().filter(|token| token.class == Class::Number && token.text.starts_with('0')) {
+            let value = u64::from_str_radix(&token.text, 8)
+                .map_err(|_| Diagnostic::error(token.span, "this is not an octal number"))?;
+            token.text = value.to_string().into();
+        }
         expanded.iter_mut().filter(|token| token.class == Class::Word).for_each(|word| *word = number(word, false));
         Ok(known::constant(&parse::expression(&expanded, span)?)? != 0)
     }
