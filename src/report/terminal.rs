@@ -121,7 +121,7 @@ fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
         story(&Story::new(violation), &run.source, lines);
         lines.push(String::new());
     }
-    let lemmas = outcome.proof.as_ref().map_or(&[][..], |proof| &proof.lemmas()[..]);
+    let lemmas = outcome.proof.as_ref().map_or(&[][..], |proof| proof.lemmas());
     let few = lemmas.len() <= FEW_LEMMAS && lemmas.iter().all(|lemma| matches!(lemma.body, Body::Never(_)));
     if !lemmas.is_empty() && (show_lemmas || (few && run.command == "prove" && outcome.verdict == Verdict::Proved)) {
         lines.push(styled(BOLD, "Lemmas"));
