@@ -42,7 +42,7 @@ pub fn main() -> ExitCode {
 fn run(Arguments { json, command }: Arguments) -> Option<Verdict> {
     match command {
         Command::Verify(task) => verify(task.into(), json).unwrap_or_else(|cause| refuse(cause, None, json)),
-        Command::Abstract(task) => supervise::with_stack(move || abstracted(&task, json)),
+        Command::Abstract(task) => supervise::with_stack(move || abstracted(task, json)),
         Command::Convert { model, to, lemmas, no_temporal, reading } => {
             supervise::with_stack(move || convert(&model, to, lemmas.as_deref(), no_temporal, &reading, json))
         }
@@ -110,16 +110,15 @@ fn convert(
     }
 }
 
-fn abstracted(task: &Abstract, json: bool) -> Option<Verdict> {
-    let mut source = Source::new(&task.model, "");
-    let texts = job::read(&mut source, &task.reading).and_then(|model| {
-        let (properties, (budget, spinner)) =
-            (job::selected(&model, &task.selection)?, supervise::begin(&task.limits)?);
-        let abstracted = driver::abstraction::abstracted(&model, &properties, &task.keep, &budget);
-        spinner.iter().for_each(indicatif::ProgressBar::finish_and_clear);
-        let abstracted = abstracted?;
-        let text = crate::convert::to_proto(&crate::convert::without_unused_types(&abstracted.model))?;
-        Ok((text, report::abstraction::summary(&abstracted)))
+fn abstracted(Abstract { model, keep, selection, reading, limits }: Abstract, json: bool) -> Option<Verdict> {
+    let mut source = Source::new(model, "");
+    let texts = job::read(&mut source, &reading).and_then(|model| {
+        let properties = job::selected(&model, &selection)?;
+        supervise::run_one(&limits, move |budget| {
+            let abstracted = driver::abstraction::abstracted(&model, &properties, &keep, budget)?;
+            let text = crate::convert::to_proto(&crate::convert::without_unused_types(&abstracted.model))?;
+            Ok((text, report::abstraction::summary(&abstracted)))
+        })?
     });
     match texts {
         Ok((text, summary)) => (complain(&summary), print(&text)).1,

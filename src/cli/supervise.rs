@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 
 /// How long a stopped job has to hand in the verdicts so far.
 const GRACE: Duration = Duration::from_millis(600);
+const INTERNAL_ERROR: &str = "paramcheck failed with an internal error";
 const POLL: Duration = Duration::from_millis(5);
 
 /// Runs a command on a thread with room to walk a model.
@@ -32,8 +33,46 @@ fn pool(threads: usize) -> rayon::ThreadPoolBuilder {
     rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES)
 }
 
+/// Runs one job that has no verdict. It is an error if the job does not stop when told to.
+pub fn run_one<T: Send + 'static>(
+    limits: &Limits,
+    job: impl FnOnce(&Budget) -> T + Send + 'static,
+) -> Result<T, Diagnostic> {
+    let (budget, spinner) = begin(limits)?;
+    let ((sender, finished), own) = (mpsc::channel(), budget.child(None));
+    rayon::spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(&own))).ok())));
+    let mut result = None;
+    receive(&finished, 1, &budget, spinner, |done| result = done);
+    let cause = budget.check().map_or_else(|stop| stop.to_string(), |()| INTERNAL_ERROR.into());
+    result.ok_or_else(|| Diagnostic::general(cause))
+}
+
+/// Takes the results of `open` jobs as they come, for as long as the limits allow.
+fn receive<T>(
+    finished: &mpsc::Receiver<T>,
+    mut open: usize,
+    budget: &Budget,
+    spinner: Option<ProgressBar>,
+    mut take: impl FnMut(T),
+) {
+    let mut stopped: Option<Instant> = None;
+    while open > 0 {
+        if let Ok(result) = finished.recv_timeout(POLL) {
+            take(result);
+            open -= 1;
+        }
+        match budget.check() {
+            Ok(()) => spinner.iter().for_each(ProgressBar::tick),
+            Err(Stop::Memory) => break,
+            Err(_) if stopped.get_or_insert_with(Instant::now).elapsed() > GRACE => break,
+            Err(_) => {}
+        }
+    }
+    spinner.iter().for_each(ProgressBar::finish_and_clear);
+}
+
 /// Starts the threads, and gives the budget of the call with its progress bar. Ctrl-C stops it.
-pub fn begin(limits: &Limits) -> Result<(Budget, Option<ProgressBar>), Diagnostic> {
+fn begin(limits: &Limits) -> Result<(Budget, Option<ProgressBar>), Diagnostic> {
     let spinner = std::io::stderr().is_terminal().then(spinner);
     let progress = spinner.clone().map(|spinner| -> Progress {
         Arc::new(move |status: &str| spinner.set_message(crate::report::terminal::plain(status)))
@@ -54,22 +93,10 @@ pub fn run_all(task: &Arc<Task>) -> Result<Vec<Run>, Diagnostic> {
     let (budget, spinner) = begin(limits)?;
     let finished = start_workers(task, &budget, memory)?;
     let mut runs: Vec<Option<Run>> = models.iter().map(|_| None).collect();
-    let mut stopped: Option<Instant> = None;
-    let mut open = models.len();
-    while open > 0 {
-        if let Ok((index, mut run, outputs)) = finished.recv_timeout(POLL) {
-            files::write_outputs(outputs, &mut run);
-            runs[index] = Some(run);
-            open -= 1;
-        }
-        match budget.check() {
-            Ok(()) => spinner.iter().for_each(ProgressBar::tick),
-            Err(Stop::Memory) => break,
-            Err(_) if stopped.get_or_insert_with(Instant::now).elapsed() > GRACE => break,
-            Err(_) => {}
-        }
-    }
-    spinner.iter().for_each(ProgressBar::finish_and_clear);
+    receive(&finished, models.len(), &budget, spinner, |(index, mut run, outputs)| {
+        files::write_outputs(outputs, &mut run);
+        runs[index] = Some(run);
+    });
     let abandoned =
         |path| Run::unanswered(task.name(), path, budget.check().err().unwrap_or(Stop::Cancelled).to_string());
     Ok(runs.into_iter().zip(models).map(|(run, path)| run.unwrap_or_else(|| abandoned(path))).collect())
@@ -96,7 +123,7 @@ fn start_workers(
                 let (run, outputs) = match budget.check() {
                     Err(stop) => unanswered(stop.to_string()),
                     Ok(()) => catch_unwind(AssertUnwindSafe(|| job::run(&task, path, &budget.narrowed(None, memory))))
-                        .unwrap_or_else(|_| unanswered("paramcheck failed with an internal error".into())),
+                        .unwrap_or_else(|_| unanswered(INTERNAL_ERROR.into())),
                 };
                 let _ = sender.send((index, run, outputs));
             }

@@ -11,7 +11,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// The states that each size gets at first, where an instance may have infinitely many.
-const GLANCE: u64 = 100_000;
+const GLANCE: u64 = 20_000;
+/// The states that each size gets next. If no size ends within them, none is taken to end.
+const LONG_GLANCE: u64 = 1_000_000;
 /// The sizes at which an initial state is looked for, and for how long.
 const START_SIZES: RangeInclusive<u64> = 1..=10;
 const START_TIME: Duration = Duration::from_secs(2);
@@ -43,10 +45,13 @@ pub fn search(
     let plan = Plan { properties: model.property_ids().filter(is_wanted).collect(), ..Plan::default() };
     // With unbounded integers a small instance may never end, and must not hide a larger one's bug.
     if size.is_some() && model.places().iter().any(|&(_, ty, _)| ty == TypeId::INTEGER) {
-        let glance =
-            search_sizes(model, size, &Plan { most_states: Some(GLANCE), ..plan.clone() }, sizes.clone(), budget);
-        if glance.violation.is_some() || glance.stopped.is_none() || budget.check().is_err() {
-            return glance;
+        for most in [GLANCE, LONG_GLANCE] {
+            let glance =
+                search_sizes(model, size, &Plan { most_states: Some(most), ..plan.clone() }, sizes.clone(), budget);
+            let is_endless = most == LONG_GLANCE && glance.searched.is_empty();
+            if glance.violation.is_some() || glance.stopped.is_none() || is_endless || budget.check().is_err() {
+                return glance;
+            }
         }
     }
     search_sizes(model, size, &plan, sizes, budget)

@@ -45,7 +45,7 @@ pub(super) struct Unproved {
     pub is_final: bool,
 }
 
-type Attempted = Result<Box<Proof>, Box<Unproved>>;
+pub(super) type Attempted = Result<Box<Proof>, Box<Unproved>>;
 
 impl From<Diagnostic> for Box<Unproved> {
     fn from(reason: Diagnostic) -> Self {

@@ -13,12 +13,12 @@ use super::recheck::{scope, unfinished};
 use crate::budget::{Budget, STACK_BYTES, Stop};
 use crate::check::Proved;
 use crate::evidence::LemmaFile;
-use crate::model::{ConstantId, Model, PropertyId, PropertyKind};
+use crate::model::{ConstantId, Language, Model, PropertyId, PropertyKind};
 use crate::source::{Diagnostic, Severity};
 use crate::symmetric::infer_size;
-use attempt::{Attempt, Proof, Unproved};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use attempt::{Attempt, Attempted, Proof, Unproved};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 /// How long `prove` runs when the user sets no limit.
 pub(super) const DEFAULT_TIME: Duration = Duration::from_secs(50);
@@ -29,7 +29,7 @@ const DEFAULT_SEARCH_MEMORY: usize = 4 << 30;
 /// Sizes up to the first are searched for as long as the limits allow; then, briefly, up to the second.
 const SIZES: (u64, u64) = (6, 32);
 const LARGE_SIZES_TIME: Duration = Duration::from_secs(1);
-/// The view engine has this long to itself before the search for bugs starts beside it.
+/// How long the first attempt at a proof may run before the search for bugs starts beside it.
 const HEAD_START: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -158,48 +158,18 @@ fn decide(
     budget: &Budget,
 ) -> Result<Decision, Diagnostic> {
     let attempt = Attempt { model, properties, options };
-    let quick = match attempt.quick(budget) {
-        Ok(proof) => return Ok(Decision::Proved(proof)),
-        Err(unproved) => unproved,
-    };
-    let (proving, searching) =
-        (budget.child(None), budget.narrowed(None, budget.memory().is_none().then_some(DEFAULT_SEARCH_MEMORY)));
-    let search = |budget: &Budget| {
-        let search = search_for_bugs(model, size, properties, budget);
-        search.violation.iter().for_each(|_| proving.stop(Stop::Cancelled));
-        search
-    };
-    let (thorough, search) = if quick.reason.severity == Severity::Error {
-        return Err(quick.reason);
-    } else if quick.is_final {
-        (Err(quick), search(&searching))
+    let searching = budget.narrowed(None, budget.memory().is_none().then_some(DEFAULT_SEARCH_MEMORY));
+    let search = |budget: &Budget| search_for_bugs(model, size, properties, budget);
+    let (proof, search) = if model.language == Language::Cubicle && properties.iter().all(|id| id.is_built_in()) {
+        // This language has no run-time errors to search for.
+        let more = |quick: Box<Unproved>| if quick.is_final { Err(quick) } else { attempt.thorough(quick, budget) };
+        (attempt.quick(budget).or_else(more), bugs::Search::default())
     } else if rayon::current_num_threads() == 1 {
-        let share = |parts: u32| budget.time_left().map(|left| left / parts);
-        let first = search(&searching.child(share(20).filter(|_| quick.ran).or(Some(Duration::ZERO))));
-        let thorough = attempt.thorough(quick, &proving.child(share(2)));
-        let is_decided = thorough.is_ok() || first.violation.is_some();
-        (thorough, if is_decided { first } else { search(&searching) })
+        in_turn(&attempt, search, budget, &searching)
     } else {
-        std::thread::scope(|scope| {
-            let (head_start, waiting) = (if quick.ran { Duration::ZERO } else { HEAD_START }, searching.child(None));
-            let beside = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, {
-                let (waiting, searching) = (waiting.clone(), &searching);
-                move || {
-                    let begin = Instant::now();
-                    while begin.elapsed() < head_start && waiting.check().is_ok() {
-                        std::thread::sleep(Duration::from_millis(1));
-                    }
-                    search(searching)
-                }
-            });
-            let beside = beside.map_err(|cause| unfinished(Stop::Limit(format!("cannot start a thread: {cause}"))))?;
-            let thorough = attempt.thorough(quick, &proving);
-            let is_over = thorough.as_ref().err().is_none_or(|unproved| unproved.reason.severity == Severity::Error);
-            if is_over { &searching } else { &waiting }.stop(Stop::Cancelled);
-            Ok((thorough, beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
-        })?
+        side_by_side(&attempt, search, budget, &searching)?
     };
-    match (thorough, search) {
+    match (proof, search) {
         (_, bugs::Search { violation: Some(violation), stopped, .. }) => Ok(Decision::Violated(violation, stopped)),
         (Ok(proof), _) => Ok(Decision::Proved(proof)),
         (Err(unproved), _) if unproved.reason.severity == Severity::Error => Err(unproved.reason),
@@ -210,6 +180,74 @@ fn decide(
         }
         (Err(unproved), search) => Ok(Decision::Open(unproved, search)),
     }
+}
+
+/// Whether the search for bugs has nothing to add to an attempt at a proof.
+fn settles(attempted: &Attempted) -> bool {
+    attempted.as_ref().err().is_none_or(|unproved| unproved.reason.severity == Severity::Error)
+}
+
+/// On one thread, each stage gets a share of the time that is left.
+fn in_turn(
+    attempt: &Attempt,
+    search: impl Fn(&Budget) -> bugs::Search,
+    proving: &Budget,
+    searching: &Budget,
+) -> (Attempted, bugs::Search) {
+    let share = |parts: u32| proving.time_left().map(|left| left / parts);
+    let quick = match attempt.quick(&proving.child(share(2))) {
+        Err(quick) if quick.reason.severity != Severity::Error => quick,
+        settled => return (settled, bugs::Search::default()),
+    };
+    if quick.is_final {
+        return (Err(quick), search(searching));
+    }
+    let first = search(&searching.child(share(20).filter(|_| quick.ran).or(Some(Duration::ZERO))));
+    if first.violation.is_some() {
+        return (Err(quick), first);
+    }
+    let thorough = attempt.thorough(quick, &proving.child(share(2)));
+    let search = if settles(&thorough) { first } else { search(searching) };
+    (thorough, search)
+}
+
+/// The search for bugs starts once the quick attempt has failed or has had its head start.
+fn side_by_side(
+    attempt: &Attempt,
+    search: impl Fn(&Budget) -> bugs::Search + Sync,
+    budget: &Budget,
+    searching: &Budget,
+) -> Result<(Attempted, bugs::Search), Diagnostic> {
+    let (proving, search) = (&budget.child(None), &search);
+    let (start, started) = mpsc::channel();
+    std::thread::scope(|scope| {
+        let beside = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
+            let head_start = budget.time_left().map_or(HEAD_START, |left| HEAD_START.min(left / 4));
+            if started.recv_timeout(head_start) == Err(mpsc::RecvTimeoutError::Disconnected) {
+                return bugs::Search::default();
+            }
+            let search = search(searching);
+            search.violation.iter().for_each(|_| proving.stop(Stop::Cancelled));
+            search
+        });
+        let beside = beside.map_err(|cause| unfinished(Stop::Limit(format!("cannot start a thread: {cause}"))))?;
+        let attempted = match attempt.quick(proving) {
+            Err(quick) if !quick.is_final => {
+                if quick.ran {
+                    let _ = start.send(());
+                }
+                attempt.thorough(quick, proving)
+            }
+            attempted => attempted,
+        };
+        if settles(&attempted) {
+            searching.stop(Stop::Cancelled);
+        } else {
+            let _ = start.send(());
+        }
+        drop(start);
+        Ok((attempted, beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+    })
 }
 
 fn search_for_bugs(
@@ -256,7 +294,7 @@ fn describe_failure(model: &Model, unproved: Unproved, search: bugs::Search, lim
         };
         outcome.advice.push(format!("Search for longer with a larger --timeout{default}."));
     }
-    if model.language != crate::model::Language::Cubicle {
+    if model.language != Language::Cubicle {
         outcome.advice.push("Check one size in full with `paramcheck explore -n N`.".into());
     }
 }

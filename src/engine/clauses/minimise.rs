@@ -26,12 +26,14 @@ impl Search<'_, '_> {
     pub(super) fn minimise(&mut self, roots: &[Owner]) -> Result<(), Stop> {
         let mut essential = vec![false; self.prover.cubes.len()];
         loop {
-            let needed = self.needed(roots);
+            let mut needed = self.needed(roots);
             self.prover.active.fill(false);
             needed.iter().for_each(|lemma| self.prover.active[lemma.index()] = true);
             self.prover.compact();
             let owners: Vec<_> = roots.iter().copied().chain(needed.iter().map(|&id| Owner::Lemma(id))).collect();
             let mut dropped = false;
+            // Long lemmas go first, so that the short ones stay.
+            needed.sort_by_key(|lemma| std::cmp::Reverse(self.prover.cubes[lemma.index()].tests.len()));
             for &lemma in &needed {
                 if !essential[lemma.index()] && self.prover.active[lemma.index()] {
                     essential[lemma.index()] = !self.drop_lemma(lemma, &owners, &essential)?;
