@@ -174,3 +174,56 @@ fn accesses_share_a_choice_and_each_call_has_its_own_region() {
     assert!(summary.contains("Dropped: a, b."), "{summary}");
     assert_eq!(verdict_on(&scratch, &small), "proved");
 }
+
+#[test]
+fn a_bug_stays_in_the_abstraction() {
+    let asserts = "var k: bool = false; fn f(): bool { assert never: !k; return true; } rule s { k = true; }";
+    let cases = [
+        (
+            "k",
+            "record R { a: bool, b: bool } var r: R; var k: bool = false; fn get(): R = r;
+             rule copy { k = get().a; } invariant ok: k != null;"
+                .to_string(),
+        ),
+        (
+            "k",
+            "var c: channel[1] of bool; var k: bool = true; init { clear(c); }
+             rule r { c.push(true); alias e = c[0]; c.pop(); k = e; } invariant ok: k != null;"
+                .to_string(),
+        ),
+        (
+            "x k",
+            "var d, e, x, k, bad: bool;
+             init { d = false; e = true; k = true; bad = false; if ((d && x) || k) && e { bad = true; } x = true; }
+             invariant ok: !bad;"
+                .to_string(),
+        ),
+        (
+            "Txn.live",
+            "process Pid[2]; pool Txn[1] { who: Pid } var x, y: Txn; var st: [Pid] bool = false;
+             fn inner(p: Pid): Pid { y = new Txn; return p; }
+             rule r(p: Pid) { x = new Txn {who: inner(p)}; }
+             rule s when y != null && y.who != null { st[y.who] = true; }
+             invariant ok: forall p: Pid | !st[p];"
+                .to_string(),
+        ),
+        (
+            "k",
+            "record R { a: bool } var r: R; var k: bool = false; fn get(): R { k = !k; return {a: true}; }
+             rule copy { r = get(); } invariant ok: !k;"
+                .to_string(),
+        ),
+        ("k", format!("{asserts} var d: [bool] bool = false; rule r(alias c = d[f()]) {{ c = true; }}")),
+        ("k", format!("{asserts} var d: bool = false; assume a: d || f();")),
+    ];
+    let scratch = Scratch::new();
+    for (kept, full) in cases {
+        scratch.write("model.proto", &full);
+        let keep = kept.split(' ').flat_map(|name| ["--keep", name]);
+        let (small, _) = abstracted(&scratch, &["model.proto"].into_iter().chain(keep).collect::<Vec<_>>());
+        scratch.write("small.proto", &small);
+        let property = if full.contains("never") { "never" } else { "ok" };
+        let answer = scratch.json(&["explore", "small.proto", "--property", property]);
+        assert_eq!(common::verdict_of(&answer, property), "violated", "{full}\n{small}");
+    }
+}

@@ -58,7 +58,8 @@ const TESTS: [&str; 13] = [
     "(B -> B)",
 ];
 
-const STATEMENTS: [&str; 26] = [
+const STATEMENTS: [&str; 27] = [
+    "if P != null { let made: Msg = {on: st[P] == 0, from: g ? P : p}; msg = made; }",
     "g = B;",
     "st[p] = (st[p] + 1) % 3;",
     "if P != null { st[P] = 1; P = V; if P != null { st[P] = 2; } }",

@@ -108,7 +108,14 @@ impl<'m> Analysis<'m> {
 
     fn alias(&mut self, context: Context, local: LocalId, expr: &Expr) -> Result<()> {
         self.may_free(expr);
-        let class = self.local(context, local);
+        let (class, model, mut place) = (self.local(context, local), self.model, expr);
+        while let ExprKind::Field(base, _) | ExprKind::Index(base, _) = &place.kind {
+            // The position may be emptied while it has this name.
+            if let TypeKind::Queue { .. } = model[base.ty].kind {
+                self.mark(class, expr.ty, |node| node.may_be_null = true);
+            }
+            place = base;
+        }
         self.copy(class, expr)
     }
 
@@ -195,6 +202,12 @@ impl<'m> Analysis<'m> {
         match &statement.kind {
             S::Block(block) if let Some((pool, fresh)) = allocation(statement) => {
                 self.pools.insert(pool);
+                // The object is still free while its fields are computed, so a call may take it too.
+                let mut calls = false;
+                for expr in block[3].parts().0 {
+                    expr.walk(&mut |inner| calls |= matches!(inner.kind, ExprKind::Call(..)));
+                }
+                self.shared.extend(calls.then_some(pool));
                 self.bound.insert(fresh);
                 self.start.iter_mut().for_each(|taken| taken.extend([pool]));
                 self.is_exempt = true;

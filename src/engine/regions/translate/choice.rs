@@ -219,7 +219,11 @@ impl<'a> Translator<'a> {
                 let (index, _) = self.regions.sets[&class];
                 let fits = self.model.members(index).iter().any(|(ty, _)| *ty == value.ty) || index == value.ty;
                 match self.without_choices(|this| this.value(value)) {
-                    Ok(known) if fits => out.push(self.add(class, known, self.may_be_null(value))),
+                    Ok(known) if fits => {
+                        // The value may share a choice that the statement has made.
+                        self.choose_by_statements(out);
+                        out.push(self.add(class, known, self.may_be_null(value)));
+                    }
                     _ => self.open(value),
                 }
             }

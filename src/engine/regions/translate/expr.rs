@@ -188,7 +188,9 @@ impl<'a> Translator<'a> {
             }
             _ => {
                 return match self.value(condition) {
-                    Ok(expr) => Bound { expr, is_exact: true, may_fault: !self.is_total(condition, true) },
+                    Ok(expr) => {
+                        Bound { expr, is_exact: true, may_fault: self.is_start || !self.is_total(condition, true) }
+                    }
                     Err(parts) => (self.doubts.extend(parts), anything()).1,
                 };
             }
@@ -231,8 +233,12 @@ impl<'a> Translator<'a> {
             ExprKind::Convert(inner) => self.may_be_null(inner),
             ExprKind::Conditional(_, a, b) => self.may_be_null(a) || self.may_be_null(b),
             ExprKind::Undefined => true,
-            ExprKind::Call(..) => self.aliases.may_be_null(self.aliases.of(self.context, expr)),
-            _ => expr.is_place() && self.aliases.may_be_null(self.aliases.of(self.context, expr)),
+            ExprKind::Global(_)
+            | ExprKind::Local(_)
+            | ExprKind::Field(..)
+            | ExprKind::Index(..)
+            | ExprKind::Call(..) => self.aliases.may_be_null(self.aliases.of(self.context, expr)),
+            _ => false,
         }
     }
 }

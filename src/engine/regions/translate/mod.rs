@@ -58,6 +58,8 @@ struct Translator<'a> {
     can_choose: bool,
     /// Whether the full model evaluates the expression at hand, if it gets to this statement.
     is_sure: bool,
+    /// In a start state, a variable that is never null later may have no value yet.
+    is_start: bool,
     quantified: Vec<LocalId>,
     pending: Vec<Choice>,
     shared: Vec<Shared<'a>>,
@@ -84,6 +86,7 @@ pub fn translate(abstractor: &Abstractor, relevance: &Relevance, regions: &Regio
         plain: FxHashSet::default(),
         can_choose: false,
         is_sure: true,
+        is_start: false,
         quantified: Vec::new(),
         pending: Vec::new(),
         shared: Vec::new(),
@@ -115,6 +118,13 @@ pub fn conjuncts(condition: &Expr) -> Vec<&Expr> {
         ExprKind::Binary(Binary::And, a, b) => [conjuncts(a), conjuncts(b)].concat(),
         _ => vec![condition],
     }
+}
+
+fn operands(prefix: &[Prefix]) -> impl Iterator<Item = &Expr> {
+    prefix.iter().flat_map(|entry| match entry {
+        Prefix::Parameter(binder) => binder.domain.operands(),
+        Prefix::Alias(_, expr) => vec![expr],
+    })
 }
 
 fn conjunction(mut conditions: Vec<Expr>, span: Span) -> Expr {
@@ -159,6 +169,8 @@ impl<'a> Translator<'a> {
 
     fn needing(&mut self, known: Known, like: &Expr) -> Expr {
         known.unwrap_or_else(|parts| {
+            // With nothing to blame, it is a record of which no field is kept.
+            let parts = if parts.is_empty() { self.relevance.missing_in(like.ty) } else { parts };
             self.need(parts);
             Expr::new(ExprKind::Undefined, like.ty, like.span)
         })
@@ -190,6 +202,11 @@ impl<'a> Translator<'a> {
         let mut prefix = Vec::new();
         self.shared.clear();
         for entry in entries {
+            for operand in operands(std::slice::from_ref(entry)) {
+                if self.has_effects(operand) {
+                    drop(self.exactly(operand));
+                }
+            }
             let entry = match entry {
                 Prefix::Parameter(binder) => match self.binder(binder) {
                     Ok(binder) => Some(Prefix::Parameter(binder)),
@@ -211,6 +228,7 @@ impl<'a> Translator<'a> {
 
     /// Rules that change nothing that is kept are left out.
     fn rules(&mut self, rules: &'a [Rule], are_starts: bool) -> (Vec<Origin>, Vec<Rule>) {
+        self.is_start = are_starts;
         let lowest = rules.iter().map(|rule| rule.priority).min();
         let mut translated = (Vec::new(), Vec::new());
         for (at, rule) in rules.iter().enumerate() {
@@ -234,7 +252,8 @@ impl<'a> Translator<'a> {
             let mut abstracted = Rule { name: rule.name.clone(), prefix, guard, body, ..*rule };
             tidy::rule(&mut abstracted, self.model.locals.len(), &tidy::effects(&self.out));
             let body = &before | &std::mem::take(&mut self.doubts);
-            if is_exact || !abstracted.body.is_empty() || rule.guard.iter().any(|guard| self.has_effects(guard)) {
+            let has_effects = operands(&rule.prefix).chain(&rule.guard).any(|expr| self.has_effects(expr));
+            if is_exact || has_effects || !abstracted.body.is_empty() {
                 translated.0.push(Origin { rule: at, guard: doubts, body });
                 translated.1.push(abstracted);
             }
@@ -257,8 +276,10 @@ impl<'a> Translator<'a> {
         self.can_choose = false;
         for assumption in &model.assumptions {
             let prefix = self.prefix(&assumption.prefix, &mut Vec::new());
-            let condition = self.bound(&assumption.condition, true, true).expr;
-            if expr::truth(&condition) != Some(true) {
+            let whole = &assumption.condition;
+            let has_effects = operands(&assumption.prefix).chain([whole]).any(|expr| self.has_effects(expr));
+            let condition = if has_effects { self.exactly(whole) } else { self.bound(whole, true, true).expr };
+            if has_effects || expr::truth(&condition) != Some(true) {
                 self.out.assumptions.push(Predicate { prefix, condition });
             }
         }
