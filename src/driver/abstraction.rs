@@ -20,7 +20,7 @@ pub struct Abstracted {
     pub data: Vec<(String, Option<String>)>,
     /// The variable of each region, and a dropped reference that it stands for.
     pub regions: Vec<(String, String)>,
-    /// The verdict on each property, when there was refinement.
+    /// After refinement: the run-time errors that it met, and the verdict on each property.
     pub verdicts: Vec<(String, Verdict)>,
     /// The limit that ended refinement, if one did.
     pub stopped: Option<String>,
@@ -33,8 +33,10 @@ pub fn abstracted(
     keep: &[String],
     limits: &Budget,
 ) -> Result<Abstracted, Diagnostic> {
-    if let Some(other) = asked.iter().map(|&id| &model[id]).find(|property| !property.is_safety()) {
-        return Err(Diagnostic::general(format!("an abstraction cannot preserve `{}`", other.name)));
+    // A run-time error may lie in code that changes nothing, which an abstraction leaves out.
+    if let Some(&other) = asked.iter().find(|&&id| id.is_built_in() || !model[id].is_safety()) {
+        let name = &model[other].name;
+        return Err(Diagnostic::general(format!("an abstraction preserves invariants and assertions, not `{name}`")));
     }
     let stated: Vec<_> = model.property_ids().filter(|&id| model[id].is_safety() && !id.is_built_in()).collect();
     let properties = if asked.is_empty() { &stated } else { asked };
@@ -50,7 +52,8 @@ pub fn abstracted(
             Err(cause) if budget.check().is_err() => stopped = Some(cause.message),
             Err(cause) => return Err(cause),
         }
-        verdicts = properties.iter().map(|&id| (model[id].name.clone(), refinement.verdict(id))).collect();
+        let errors = refinement.violated.iter().filter(|id| id.is_built_in());
+        verdicts = errors.chain(properties).map(|&id| (model[id].name.clone(), refinement.verdict(id))).collect();
     }
     let Refinement { relevance, abstraction, .. } = refinement;
     let why = |parts: &[Part]| {

@@ -11,8 +11,8 @@ pub fn summary(abstracted: &Abstracted) -> String {
     lines.extend(kept.iter().map(|(name, why)| format!("  {name:width$}  {why}")));
     if !dropped.is_empty() {
         lines.push(format!("Dropped: {}.", dropped.join(", ")));
-        lines.push("Run-time errors in code that uses dropped data are not preserved.".into());
     }
+    lines.push("Run-time errors (`range` and `undefined`) are not preserved.".into());
     for (set, reference) in &abstracted.regions {
         lines.push(format!("The region `{set}` stands for the reference `{reference}`."));
     }

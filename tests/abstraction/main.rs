@@ -227,3 +227,12 @@ fn a_bug_stays_in_the_abstraction() {
         assert_eq!(common::verdict_of(&answer, property), "violated", "{full}\n{small}");
     }
 }
+
+#[test]
+fn run_time_errors_are_never_proved_and_those_met_are_reported() {
+    let scratch = Scratch::new();
+    scratch.write("model.proto", "var k: 0..3 = 0; rule up { k = k + 1; } invariant ok: k <= 3;");
+    assert_eq!(scratch.run(&["abstract", "model.proto", "--property", "range"]).status.code(), Some(2));
+    let (_, summary) = abstracted(&scratch, &["model.proto"]);
+    assert!(summary.contains("range: violated"), "{summary}");
+}

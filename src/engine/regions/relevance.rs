@@ -57,8 +57,7 @@ impl<'m> Relevance<'m> {
                         });
                     }
                 }
-                // A run-time error can lie anywhere.
-                _ => read.extend(this.leaves().into_iter().flat_map(|(_, parts)| parts)),
+                _ => {}
             }
             this.keep(&read, &Why::Property(id));
         }
