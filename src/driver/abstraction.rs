@@ -43,7 +43,7 @@ pub fn abstracted(
     let mut model = model.clone();
     super::convert::name_processes(&mut model);
     let budget = limits.child(limits.time_left().is_none().then_some(DEFAULT_TIME));
-    let mut refinement = Refinement::new(&model, properties, keep)?;
+    let mut refinement = Refinement::new(&model, properties, keep, &budget)?;
     let (mut verdicts, mut stopped) = (Vec::new(), None);
     if keep.is_empty() {
         match refinement.refine(&budget) {
@@ -68,7 +68,7 @@ pub fn prove_abstraction(model: &Model, properties: &[PropertyId], budget: &Budg
     let stated: Vec<_> = properties.iter().copied().filter(|id| !id.is_built_in()).collect();
     let mut model = model.clone();
     super::convert::name_processes(&mut model);
-    let mut refinement = Refinement::new(&model, &stated, &[]).ok()?;
+    let mut refinement = Refinement::new(&model, &stated, &[], budget).ok()?;
     refinement.refine(budget).ok().flatten().filter(|_| refinement.violated.is_empty())
 }
 
@@ -95,9 +95,14 @@ struct Refinement<'m> {
 }
 
 impl<'m> Refinement<'m> {
-    fn new(model: &'m Model, properties: &'m [PropertyId], keep: &[String]) -> Result<Self, Diagnostic> {
+    fn new(
+        model: &'m Model,
+        properties: &'m [PropertyId],
+        keep: &[String],
+        budget: &'m Budget,
+    ) -> Result<Self, Diagnostic> {
         let (mut relevance, abstractor) =
-            (Relevance::new(model, properties, keep)?, Abstractor::new(model, properties)?);
+            (Relevance::new(model, properties, keep)?, Abstractor::new(model, properties, budget)?);
         let abstraction = abstractor.keeping(&mut relevance)?;
         let stated = properties.iter().copied().filter(|id| !id.is_built_in());
         let standing = [PropertyId::RANGE, PropertyId::UNDEFINED].into_iter().chain(stated).collect();
@@ -149,10 +154,12 @@ impl<'m> Refinement<'m> {
                 suspects = replay.suspects.map(|(parts, rule)| (parts, Why::Refutes(rule)));
             }
             let (parts, why) = suspects.unwrap_or_else(|| (self.abstraction.doubts.clone(), Why::Undecided));
-            if !self.relevance.keep(&parts, &why) {
+            let mut more = self.relevance.clone();
+            if !more.keep(&parts, &why) {
                 break;
             }
-            self.abstraction = self.abstractor.keeping(&mut self.relevance)?;
+            self.abstraction = self.abstractor.keeping(&mut more)?;
+            self.relevance = more;
         }
         Ok(None)
     }
@@ -162,6 +169,9 @@ impl<'m> Refinement<'m> {
     fn prune(&mut self, budget: &Budget) {
         let added = self.relevance.kept.iter().filter(|(_, why)| matches!(why, Why::Refutes(_) | Why::Undecided));
         for part in added.map(|(&part, _)| part).collect::<Vec<_>>() {
+            if budget.check().is_err() {
+                return;
+            }
             let mut fewer = self.relevance.without(part);
             if let Ok(smaller) = self.abstractor.keeping(&mut fewer)
                 && fewer.kept.len() < self.relevance.kept.len()

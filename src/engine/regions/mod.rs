@@ -16,6 +16,7 @@ mod translate;
 pub use relevance::{Part, Parts, Relevance, Why};
 pub use replay::replay;
 
+use crate::budget::Budget;
 use crate::model::{Model, PropertyId};
 use crate::source::Diagnostic;
 use aliases::Aliases;
@@ -45,11 +46,12 @@ pub struct Abstractor<'m> {
     model: &'m Model,
     properties: &'m [PropertyId],
     aliases: Aliases,
+    budget: &'m Budget,
 }
 
 impl<'m> Abstractor<'m> {
-    pub fn new(model: &'m Model, properties: &'m [PropertyId]) -> Result<Self, Diagnostic> {
-        Ok(Abstractor { model, properties, aliases: Aliases::new(model)? })
+    pub fn new(model: &'m Model, properties: &'m [PropertyId], budget: &'m Budget) -> Result<Self, Diagnostic> {
+        Ok(Abstractor { model, properties, aliases: Aliases::new(model)?, budget })
     }
 
     /// Adds to `relevance` whatever no choice can stand in for, such as the condition of a `while`.
@@ -57,6 +59,7 @@ impl<'m> Abstractor<'m> {
         let mut regions = translate::Regions::default();
         loop {
             let pass = translate::translate(self, relevance, &regions)?;
+            self.budget.check().map_err(|stop| Diagnostic::general(stop.to_string()))?;
             if let Some(needed) = pass.needed {
                 if !relevance.keep(&needed, &Why::Needed) {
                     return Err(Diagnostic::general("the model has code that cannot be abstracted"));

@@ -78,6 +78,7 @@ impl<'a> Translator<'a> {
 
     /// Takes back the choices and functions that were made for a value that stays unknown.
     pub(super) fn value(&mut self, expr: &'a Expr) -> Known {
+        self.budget.check().map_err(|_| Parts::new())?;
         let marks = (self.pending.len(), self.shared.len(), self.out.functions.len());
         let known = self.translated(expr);
         if known.is_err() {

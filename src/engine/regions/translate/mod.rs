@@ -10,6 +10,7 @@ mod stmt;
 
 use super::aliases::{Aliases, Class, Context};
 use super::{Abstraction, Abstractor, Origin, Part, Parts, Relevance, tidy};
+use crate::budget::Budget;
 use crate::model::{
     Binary, Binder, Block, Domain, Expr, ExprKind, GlobalId, LocalId, Model, Predicate, Prefix, PropertyId,
     PropertyKind, Rule, TypeId, TypeKind,
@@ -41,6 +42,8 @@ struct Translator<'a> {
     model: &'a Model,
     properties: &'a [PropertyId],
     aliases: &'a Aliases,
+    /// Once it ends, the rest of the pass is skipped, and its result is of no use.
+    budget: &'a Budget,
     relevance: &'a Relevance<'a>,
     out: Model,
     globals: Vec<Option<GlobalId>>,
@@ -73,6 +76,7 @@ pub fn translate(abstractor: &Abstractor, relevance: &Relevance, regions: &Regio
         model,
         properties: abstractor.properties,
         aliases: &abstractor.aliases,
+        budget: abstractor.budget,
         relevance,
         out: Model::new(model.language),
         globals: Vec::new(),

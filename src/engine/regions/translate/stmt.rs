@@ -11,6 +11,9 @@ impl<'a> Translator<'a> {
         let (mut out, outer, pending) = (Vec::new(), self.shared.clone(), std::mem::take(&mut self.pending));
         let was_sure = std::mem::replace(&mut self.is_sure, true);
         for statement in block {
+            if self.budget.check().is_err() {
+                break;
+            }
             if let StmtKind::For(..) | StmtKind::While(..) = statement.kind {
                 self.forget(statement);
             }
