@@ -178,6 +178,7 @@ fn accesses_share_a_choice_and_each_call_has_its_own_region() {
 #[test]
 fn a_bug_stays_in_the_abstraction() {
     let asserts = "var k: bool = false; fn f(): bool { assert never: !k; return true; } rule s { k = true; }";
+    let flips = "var k: bool = false; fn flip(): bool { k = !k; return k; } invariant ok: !k;";
     let cases = [
         (
             "k",
@@ -214,6 +215,14 @@ fn a_bug_stays_in_the_abstraction() {
                 .to_string(),
         ),
         ("k", format!("{asserts} var d: [bool] bool = false; rule r(alias c = d[f()]) {{ c = true; }}")),
+        ("r.a", format!("{flips} record R {{ a, b: bool }} var r: R; rule s {{ r = {{a: true, b: flip()}}; }}")),
+        (
+            "r",
+            format!(
+                "{flips} var d: [bool] bool = false; var r: bool; fn ignore(ref b: bool): bool = true;
+                 rule s {{ r = ignore(d[flip()]); }}"
+            ),
+        ),
         ("k", format!("{asserts} var d: bool = false; assume a: d || f();")),
     ];
     let scratch = Scratch::new();

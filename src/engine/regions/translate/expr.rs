@@ -128,6 +128,13 @@ impl<'a> Translator<'a> {
 
     fn compose(&mut self, ty: TypeId, parts: &'a [Expr]) -> Result<Vec<Expr>, Parts> {
         let (relevance, is_record) = (self.relevance, matches!(self.model[ty].kind, TypeKind::Record(_)));
+        // A call with effects has to stay, and with it the field that it fills.
+        for (at, part) in parts.iter().enumerate().filter(|(_, part)| is_record && self.has_effects(part)) {
+            let field = relevance.field(ty, at);
+            if !relevance.has(field) {
+                return Err(relevance.missing_in(part.ty).into_iter().chain([field]).collect());
+            }
+        }
         let kept = parts.iter().enumerate().filter(|(at, _)| !is_record || relevance.has(relevance.field(ty, *at)));
         kept.map(|(_, part)| self.some_value(part)).collect()
     }

@@ -179,10 +179,10 @@ impl<'a> Translator<'a> {
     fn argument(&mut self, local: LocalId, expr: &'a Expr, out: Option<&mut Block>) -> Result<Expr, Parts> {
         let names_cells = expr.is_place() && self.model.same_layout(expr.ty, self.model[local].ty);
         let known = match self.absence(expr) {
+            _ if self.has_effects(expr) => Ok(self.exactly(expr)),
             Some(parts) => Err(parts),
             // Writes through it have to reach the place.
             None if names_cells => Ok(self.target(expr).expect("the place is not absent")),
-            None if self.has_effects(expr) => Ok(self.exactly(expr)),
             None => self.value(expr),
         };
         if known.is_err() || !self.model[expr.ty].is_scalar() {
