@@ -78,6 +78,7 @@ impl<'a> Translator<'a> {
 
     /// Takes back the choices and functions that were made for a value that stays unknown.
     pub(super) fn value(&mut self, expr: &'a Expr) -> Known {
+        self.budget.check().map_err(|_| Parts::new())?;
         let marks = (self.pending.len(), self.shared.len(), self.out.functions.len());
         let known = self.translated(expr);
         if known.is_err() {
@@ -127,6 +128,13 @@ impl<'a> Translator<'a> {
 
     fn compose(&mut self, ty: TypeId, parts: &'a [Expr]) -> Result<Vec<Expr>, Parts> {
         let (relevance, is_record) = (self.relevance, matches!(self.model[ty].kind, TypeKind::Record(_)));
+        // A call with effects has to stay, and with it the field that it fills.
+        for (at, part) in parts.iter().enumerate().filter(|(_, part)| is_record && self.has_effects(part)) {
+            let field = relevance.field(ty, at);
+            if !relevance.has(field) {
+                return Err(relevance.missing_in(part.ty).into_iter().chain([field]).collect());
+            }
+        }
         let kept = parts.iter().enumerate().filter(|(at, _)| !is_record || relevance.has(relevance.field(ty, *at)));
         kept.map(|(_, part)| self.some_value(part)).collect()
     }
@@ -188,7 +196,9 @@ impl<'a> Translator<'a> {
             }
             _ => {
                 return match self.value(condition) {
-                    Ok(expr) => Bound { expr, is_exact: true, may_fault: !self.is_total(condition, true) },
+                    Ok(expr) => {
+                        Bound { expr, is_exact: true, may_fault: self.is_start || !self.is_total(condition, true) }
+                    }
                     Err(parts) => (self.doubts.extend(parts), anything()).1,
                 };
             }
@@ -231,8 +241,12 @@ impl<'a> Translator<'a> {
             ExprKind::Convert(inner) => self.may_be_null(inner),
             ExprKind::Conditional(_, a, b) => self.may_be_null(a) || self.may_be_null(b),
             ExprKind::Undefined => true,
-            ExprKind::Call(..) => self.aliases.may_be_null(self.aliases.of(self.context, expr)),
-            _ => expr.is_place() && self.aliases.may_be_null(self.aliases.of(self.context, expr)),
+            ExprKind::Global(_)
+            | ExprKind::Local(_)
+            | ExprKind::Field(..)
+            | ExprKind::Index(..)
+            | ExprKind::Call(..) => self.aliases.may_be_null(self.aliases.of(self.context, expr)),
+            _ => false,
         }
     }
 }
