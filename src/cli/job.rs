@@ -111,6 +111,7 @@ fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> 
         keep_views: task.keep_views,
         strengthen_variables: task.strengthen_variable.clone(),
         strengthen_rules: task.strengthen_rule.clone(),
+        first_work: None,
     };
     let mut outcome = prove::prove(model, &options, budget);
     outcome.warnings.extend(shared_stem.into_iter().chain(unreadable));

@@ -1,18 +1,18 @@
 //! Attempts at a proof: saved lemmas, the clause engine, and the view engine. Each ends at the checker.
 
+mod by_views;
+mod guided;
+
 use super::vacuity::{self, Audit};
 use super::{Engine, Options};
 use crate::budget::{Budget, Stop};
 use crate::check::{self, Proved, Rejection};
-use crate::driver::abstraction::prove_abstraction;
 use crate::driver::outcome::{Obstacle, Round};
 use crate::driver::recheck::{needs_any_size, unfinished};
-use crate::driver::views;
 use crate::engine::clauses::{Answer, Search};
-use crate::engine::views::Found;
 use crate::evidence::{Body, Lemma, show};
 use crate::model::{Model, PropertyId};
-use crate::source::{Diagnostic, Severity, nearest};
+use crate::source::{Diagnostic, Severity};
 use crate::symmetric::{Claim, Data, Goal, System, lower, lower_whole};
 use std::sync::Arc;
 
@@ -117,7 +117,7 @@ impl Attempt<'_> {
         }
         let system = self.lower(Data::AnySize, budget)?;
         let Some(saved) = self.options.saved.as_ref().filter(|_| self.options.m.is_none()) else {
-            return self.clauses(&system, &[], QUICK_WORK, budget);
+            return self.clauses(&system, &[], self.first_work(), budget);
         };
         let keeps_size = !saved.any_size_data() && system.sorts.len() > 1 && !needs_any_size(self.model);
         let system = if keeps_size { self.lower(Data::Fixed, budget)? } else { system };
@@ -178,14 +178,13 @@ impl Attempt<'_> {
         // failure the view engine has a chance only with data of a fixed size, which comes first.
         let mut attempts: Vec<Box<dyn Fn() -> Attempted>> = Vec::new();
         if let Some(fixed) = &fixed {
-            attempts.push(Box::new(|| self.clauses(fixed, &[], QUICK_WORK, budget)));
+            attempts.push(Box::new(|| self.clauses(fixed, &[], self.first_work(), budget)));
         }
         if let Some(whole) = &whole {
             attempts.push(Box::new(|| self.clauses(whole, &[], QUICK_WORK, budget)));
         }
         if best.out_of_work {
-            attempts.push(Box::new(|| self.through_abstraction(&any_size, budget)));
-            attempts.push(Box::new(|| self.clauses(&any_size, &[], THOROUGH_WORK, budget)));
+            attempts.push(Box::new(|| self.guided(&any_size, budget)));
         }
         if self.options.engine() == Engine::Auto {
             attempts.push(Box::new(|| self.views(budget)));
@@ -208,18 +207,6 @@ impl Attempt<'_> {
             }
         }
         Err(best)
-    }
-
-    /// Where the whole model is too much work, the lemmas of an abstraction may lead the way.
-    fn through_abstraction(&self, system: &Arc<System>, budget: &Budget) -> Attempted {
-        let share = budget.child(budget.time_left().map(|left| left / 5));
-        let Some(small) = prove_abstraction(self.model, self.properties, &share) else {
-            return Err(Box::new(Unproved { out_of_work: true, ..*open("no abstraction was proved".into()) }));
-        };
-        let mut proof =
-            self.clauses(system, &carried_over(small.system(), system, small.lemmas()), QUICK_WORK, budget)?;
-        proof.notes.push("The lemmas were found on an abstraction, and checked on the whole model.".into());
-        Ok(proof)
     }
 
     fn search<'s>(&self, system: &'s System, budget: &'s Budget) -> Result<Search<'s, 'static>, Box<Unproved>> {
@@ -303,101 +290,6 @@ impl Attempt<'_> {
         unproved
     }
 
-    fn view_options(&self, system: &System) -> Result<views::Options, Diagnostic> {
-        let pick = |kind: &str, asked: &[String], names: Vec<(usize, String)>| {
-            let mut picked = Vec::new();
-            for name in asked {
-                let is_part = |full: &str| {
-                    full.strip_prefix(name.as_str())
-                        .is_some_and(|rest| rest.is_empty() || (kind == "variable" && rest.starts_with('.')))
-                };
-                let before = picked.len();
-                picked.extend(names.iter().filter(|(_, full)| is_part(full)).map(|(at, _)| *at));
-                if picked.len() == before {
-                    let near = nearest(name, names.iter().map(|(_, name)| &**name)).unwrap_or_default();
-                    return Err(Diagnostic::general(format!(
-                        "the proof has no {kind} `{name}`; the nearest is `{near}`"
-                    )));
-                }
-            }
-            Ok((!asked.is_empty()).then_some(picked))
-        };
-        let variables = system.state_variables().map(|id| (id.index(), system[id].path())).collect();
-        let rules = self.model.rules.iter().map(|rule| rule.name.clone()).enumerate().collect();
-        let variables = pick("variable", &self.options.strengthen_variables, variables)?;
-        Ok(views::Options {
-            m: self.options.m,
-            strengthen_variables: variables
-                .map(|picked| picked.into_iter().map(crate::symmetric::VariableId::new).collect()),
-            strengthen_rules: pick("rule", &self.options.strengthen_rules, rules)?,
-        })
-    }
-
-    /// Finds the strongest views, then a few lemmas that prove as much.
-    fn views(&self, budget: &Budget) -> Attempted {
-        let system = self.lower(Data::Fixed, budget)?;
-        if system.sorts.len() > 1 {
-            return Err(open(format!("views cannot follow `{}`, which grows with N", system.sorts[1].name)));
-        }
-        let mut found =
-            views::prove(&system, &self.view_options(&system)?, budget).map_err(|failure| match &failure.last {
-                Some(last) if failure.stop.is_none() => {
-                    let goal = &system.goals[last.hit.expect("a search that fails meets a goal")];
-                    let mut reason = format!("{}: {}", failure.reason, self.subject(goal));
-                    if self.whole(&system, Data::Fixed, budget).is_some() {
-                        reason += " (variables that nothing reads were left out)";
-                    }
-                    let unproved = self.blocked(&system, goal, reason);
-                    Box::new(Unproved { statistics: last.statistics.figures(), ..*unproved })
-                }
-                _ => Stop::Limit(failure.reason).into(),
-            })?;
-        let figures = found.statistics.figures();
-        let rounds = found.statistics.rounds.iter().map(|round| Round { size: round.views, work: round.iterations });
-        let rounds = rounds.collect();
-        let mut proof = self.readable(&system, &mut found, budget)?;
-        proof.statistics = [("engine", "views".into())].into_iter().chain(figures).collect();
-        proof.rounds = rounds;
-        Ok(proof)
-    }
-
-    /// A proof in few lemmas of what some views prove. Guessing from samples is far quicker than
-    /// asking the views about each guess, so that comes first, unless it has failed already.
-    fn readable(&self, system: &Arc<System>, found: &mut Found, budget: &Budget) -> Attempted {
-        let any_size = needs_any_size(self.model).then(|| self.lower(Data::AnySize, budget)).transpose()?;
-        let guesses_first = self.options.engine() == Engine::Views && !found.is_narrow;
-        if guesses_first && (!self.options.keep_views || any_size.is_some()) {
-            match self.clauses(any_size.as_ref().unwrap_or(system), &[], QUICK_WORK, budget) {
-                Err(unproved) if unproved.reason.severity != Severity::Error => budget.check()?,
-                settled => return settled,
-            }
-        }
-        let mut lemmas = None;
-        if !self.options.keep_views {
-            let goals: Vec<_> = system.goals.iter().collect();
-            if let Answer::Excluded(few) =
-                Search::new(system, None, Some(found), budget).exclude(&goals, QUICK_WORK, true)?
-            {
-                lemmas = Some(few);
-            }
-        }
-        if let Some(any_size) = &any_size {
-            return self.clauses(
-                any_size,
-                &carried_over(system, any_size, &lemmas.unwrap_or_default()),
-                THOROUGH_WORK,
-                budget,
-            );
-        }
-        let note = "No readable lemmas were found among the consequences of the views, so the file holds the views.";
-        let notes = (lemmas.is_none() && !self.options.keep_views).then(|| note.into()).into_iter().collect();
-        let mut search = self.search(system, budget)?;
-        let proved = check::lemmas(system, lemmas.unwrap_or_else(|| found.lemmas()), budget)?;
-        search.suggest(proved.lemmas())?;
-        let hints = vacuity::hints(self.model, system, &mut search, HINT_WORK)?;
-        Ok(self.conclude(proved, search, hints, notes, "views", budget))
-    }
-
     fn conclude(
         &self,
         proved: Proved,
@@ -413,41 +305,4 @@ impl Attempt<'_> {
         let audit = Audit { warnings, ..vacuity::audit(self.model, &proved, &mut search, self.options.strict, budget) };
         Box::new(Proof { proved, audit, notes, statistics, rounds })
     }
-}
-
-/// The lemmas of one system that say nothing of particular data values, in the terms of another.
-fn carried_over(from: &System, to: &System, lemmas: &[Lemma]) -> Vec<Lemma> {
-    use crate::evidence::{Fact, Literal, Place};
-    let place = |place: &Place| {
-        let variable = to.state_variables().find(|&id| to[id].name == from[place.variable].name)?;
-        Some(Place { variable, indices: place.indices.clone() })
-    };
-    let literal = |literal: &Literal| {
-        let fact = match &literal.fact {
-            Fact::Among(at, atoms) => {
-                let at = place(at)?;
-                let twin = |atom: &crate::symmetric::AtomId| {
-                    to[at.variable]
-                        .domain
-                        .atoms
-                        .iter()
-                        .copied()
-                        .find(|other| to.atoms[other.index()] == from.atoms[atom.index()])
-                };
-                Fact::Among(at.clone(), atoms.iter().map(twin).collect::<Option<_>>()?)
-            }
-            Fact::PointsTo(at, process) => Fact::PointsTo(place(at)?, *process),
-            Fact::Same(a, b) => Fact::Same(place(a)?, place(b)?),
-            order @ Fact::Before(..) => order.clone(),
-        };
-        Some(Literal { fact, holds: literal.holds })
-    };
-    let lemma = |lemma: &Lemma| match &lemma.body {
-        Body::Never(literals) => Some(Lemma {
-            processes: lemma.processes,
-            body: Body::Never(literals.iter().map(literal).collect::<Option<_>>()?),
-        }),
-        Body::Views { .. } => None,
-    };
-    lemmas.iter().filter_map(lemma).collect()
 }

@@ -52,6 +52,8 @@ pub struct Options {
     pub keep_views: bool,
     pub strengthen_variables: Vec<String>,
     pub strengthen_rules: Vec<String>,
+    /// The obligations of the first attempt, in place of the usual number.
+    pub first_work: Option<u64>,
 }
 
 impl Options {

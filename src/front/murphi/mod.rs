@@ -11,7 +11,11 @@ mod rules;
 mod scope;
 mod statements;
 
-lalrpop_util::lalrpop_mod!(#[allow(clippy::type_complexity)] grammar, "/front/murphi/grammar.rs");
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::type_complexity)]
+    grammar,
+    "/front/murphi/grammar.rs"
+);
 
 use super::{Defines, Reference, syntax};
 use crate::model::{FunctionId, Language, Model, Prefix, TypeId};

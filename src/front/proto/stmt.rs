@@ -351,14 +351,21 @@ impl Reader<'_> {
         if let ExprKind::Compose(parts) = &mut value.kind {
             parts[0] = Expr::boolean(true, span);
         }
-        let block = [
+        // A function among the fields may take an object too, so it runs before this one is picked.
+        let (mut block, mut has_call) = (Vec::new(), false);
+        fields.iter().for_each(|_| value.walk(&mut |inner| has_call |= matches!(inner.kind, ExprKind::Call(..))));
+        if has_call {
+            let (early, name) = self.hidden_local("fields", object.ty, Access::Own, span);
+            block.push(StmtKind::Let(early, std::mem::replace(&mut value, name)));
+        }
+        block.extend([
             StmtKind::Let(local, undefined(ty, span)),
             StmtKind::Choose(reference.clone()),
             StmtKind::Assume(live(&object).negated()),
             StmtKind::Assign(object, value),
             StmtKind::Assign(place, reference),
-        ];
-        out.push(StmtKind::Block(block.map(|kind| kind.at(span)).into()).at(span));
+        ]);
+        out.push(StmtKind::Block(block.into_iter().map(|kind| kind.at(span)).collect()).at(span));
         Ok(())
     }
 }
