@@ -12,8 +12,8 @@ fn main() {
     let mut arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let flag = arguments.iter().position(|argument| argument == "--threads");
     let threads = flag.and_then(|at| arguments.drain(at..at + 2).next_back()).unwrap_or("1".into());
-    println!("| Model | Symmetry | Tool | States | Seconds | CPU seconds | Peak bytes a state |");
-    println!("|---|---|---|--:|--:|--:|--:|");
+    println!("| Model | Symmetry | Tool | States | Seconds | CPU seconds | Peak MB | Peak bytes a state |");
+    println!("|---|---|---|--:|--:|--:|--:|--:|");
     for model in &arguments {
         let scratch = tempfile::tempdir().unwrap();
         let folder = scratch.path();
@@ -34,7 +34,8 @@ fn main() {
             for (tool, states, run) in [("Rumur", their_states, theirs), ("paramcheck", our_states, ours)] {
                 let Measured { elapsed, processor, peak, .. } = run;
                 println!(
-                    "| {name} | {symmetry} | {tool} | {states} | {elapsed:.2} | {processor:.2} | {:.0} |",
+                    "| {name} | {symmetry} | {tool} | {states} | {elapsed:.2} | {processor:.2} | {:.0} | {:.0} |",
+                    peak / 1e6,
                     peak / states
                 );
             }

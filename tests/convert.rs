@@ -126,3 +126,24 @@ fn lemmas_become_invariants() {
     let answer = scratch.json(&["convert", &other, "--to", "murphi", "--lemmas", &lemmas]);
     assert!(answer["reason"].as_str().unwrap().contains("does not fit the model"), "{answer}");
 }
+
+#[test]
+fn lemmas_about_two_addresses_can_be_pasted_into_murphi() {
+    let scratch = common::Scratch::new();
+    scratch.write(
+        "model.m",
+        "const N: 2; type P: scalarset(N); A: scalarset(2);
+         var busy: array [P] of boolean; holds: array [P] of array [A] of boolean;
+         startstate for p: P do busy[p] := false; for a: A do holds[p][a] := false; end; end; end;
+         ruleset p: P; a: A do
+           rule !busy[p] ==> begin busy[p] := true; holds[p][a] := true; end;
+           rule holds[p][a] ==> begin busy[p] := false; holds[p][a] := false; end;
+         end;
+         invariant forall p: P do forall a: A do holds[p][a] -> busy[p] end end;",
+    );
+    assert_eq!(scratch.json(&["prove", "model.m", "--pid", "P"])["verdict"], "proved");
+    let output = scratch.run(&["convert", "model.m", "--pid", "P", "--to", "murphi", "--lemmas", "lemmas/model.ron"]);
+    assert!(common::text(&output.stdout).contains("A_2"), "{}", common::text(&output.stderr));
+    scratch.write("pasted.m", output.stdout);
+    assert_eq!(scratch.json(&["explore", "pasted.m"])["verdict"], "holds");
+}

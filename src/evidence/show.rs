@@ -4,6 +4,7 @@ use super::{Body, Fact, Lemma, Literal, Place};
 use crate::model::{Language, Model, TypeKind};
 use crate::symmetric::{AtomId, SortId, System};
 use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
 
 /// The lemma as an implication that can be pasted into the model.
 pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
@@ -21,7 +22,7 @@ pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
         return format!("invariant ({}) {{ {} }}", processes.join(" "), printer.text(&cube, false));
     }
     let (body, sort) = (printer.implication(literals), || &system.sorts[SortId::PROCESS.index()].name);
-    match language {
+    let text = match language {
         _ if processes.is_empty() => body,
         Language::Murphi => {
             let binders: String =
@@ -29,7 +30,32 @@ pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
             format!("{binders}{body}{}", " end".repeat(processes.len()))
         }
         _ => format!("forall {}: {} | {body}", processes.join(", "), sort()),
+    };
+    with_members(model, text)
+}
+
+/// A member of a scalarset of fixed size is shown as `Addr_2`, which no language has. `.proto` has
+/// a literal for it. Murphi has none, so there the name is bound to any member, as symmetry allows.
+fn with_members(model: &Model, mut text: String) -> String {
+    for ty in model.types.iter().filter(|ty| matches!(ty.kind, TypeKind::Scalarset { .. })) {
+        let Some(name) = &ty.name else { continue };
+        let number = |token: &str| token.strip_prefix(name.as_str())?.strip_prefix('_')?.parse::<u64>().ok();
+        let is_own = |token: &str| model.globals.iter().any(|global| global.name == token);
+        let member = |token: &str| number(token).filter(|at| (1..=ty.count).contains(at) && !is_own(token));
+        if model.language != Language::Murphi {
+            text =
+                tokens(&text).map(|token| member(token).map_or(token.into(), |at| format!("{name}({at})"))).collect();
+            continue;
+        }
+        let members: Vec<_> = tokens(&text).filter_map(member).collect::<BTreeSet<_>>().into_iter().collect();
+        for (position, at) in members.iter().enumerate().rev() {
+            let apart: Vec<_> =
+                members[..position].iter().map(|other| format!("{name}_{other} != {name}_{at}")).collect();
+            let body = if apart.is_empty() { text } else { format!("{} -> ({text})", apart.join(" & ")) };
+            text = format!("forall {name}_{at} : {name} do {body} end");
+        }
     }
+    text
 }
 
 /// The identifiers and numbers in a text, and what lies between them.

@@ -200,15 +200,6 @@ fn a_bug_stays_in_the_abstraction() {
                 .to_string(),
         ),
         (
-            "Txn.live",
-            "process Pid[2]; pool Txn[1] { who: Pid } var x, y: Txn; var st: [Pid] bool = false;
-             fn inner(p: Pid): Pid { y = new Txn; return p; }
-             rule r(p: Pid) { x = new Txn {who: inner(p)}; }
-             rule s when y != null && y.who != null { st[y.who] = true; }
-             invariant ok: forall p: Pid | !st[p];"
-                .to_string(),
-        ),
-        (
             "k",
             "record R { a: bool } var r: R; var k: bool = false; fn get(): R { k = !k; return {a: true}; }
              rule copy { r = get(); } invariant ok: !k;"

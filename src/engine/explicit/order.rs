@@ -30,7 +30,10 @@ impl Order for BreadthFirst {
 
     fn take(&mut self, size: usize) -> &[u64] {
         if self.taken == self.level.len() {
-            (self.level, self.taken) = (std::mem::take(&mut self.next), 0);
+            // Freeing a level would make glibc grow the store by copying, at a third more memory.
+            std::mem::swap(&mut self.level, &mut self.next);
+            self.next.clear();
+            self.taken = 0;
         }
         let start = self.taken;
         self.taken = self.level.len().min(start + (BATCH_WORDS / size / self.instances).clamp(16, 1 << 14) * size);
