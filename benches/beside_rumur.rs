@@ -8,6 +8,13 @@ mod measure;
 use measure::{Measured, measure};
 use std::path::Path;
 
+/// The quickest of five runs; a run of over two seconds is not repeated.
+fn quickest(folder: &Path, command: &[&str]) -> Measured {
+    let first = measure(folder, command);
+    let more = (0..if first.elapsed > 2.0 { 0 } else { 4 }).map(|_| measure(folder, command));
+    more.fold(first, |best, next| if next.elapsed < best.elapsed { next } else { best })
+}
+
 fn main() {
     let mut arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let flag = arguments.iter().position(|argument| argument == "--threads");
@@ -22,10 +29,10 @@ fn main() {
             let flags = ["--threads", &threads, "--deadlock-detection", "off", "--symmetry-reduction", reduction];
             measure(folder, &[&["rumur", "--output", "verifier.c", "model.m"], &flags[..]].concat());
             measure(folder, &["cc", "-std=c11", "-O3", "-march=native", "-o", "verifier", "verifier.c", "-lpthread"]);
-            let theirs = measure(folder, &["./verifier"]);
+            let theirs = quickest(folder, &["./verifier"]);
             let flags = ["--threads", &threads, "--deadlock", "off", "--por", "off", "--symmetry", symmetry];
             let command = [env!("CARGO_BIN_EXE_paramcheck"), "explore", "model.m", "--json"];
-            let ours = measure(folder, &[&command[..], &flags].concat());
+            let ours = quickest(folder, &[&command[..], &flags].concat());
             let (before, _) = theirs.printed.rsplit_once(" states,").unwrap();
             let their_states: f64 = before.split_whitespace().last().unwrap().parse().unwrap();
             let our_states =

@@ -286,3 +286,12 @@ fn completions_and_the_manual_page_know_the_options() {
         assert!(["certificate", "junit", "symmetry", "replay"].iter().all(|word| text(&output.stdout).contains(word)));
     }
 }
+
+#[test]
+fn check_warns_of_a_model_with_no_property() {
+    let scratch = Scratch::new();
+    scratch.write("model.proto", "process Pid[2]; var on: [Pid] bool = false; rule flip(p: Pid) { on[p] = !on[p]; }");
+    assert_eq!(scratch.json(&["prove", "model.proto"])["verdict"], "proved");
+    let answer = scratch.json(&["check", "model.proto", "lemmas/model.ron"]);
+    assert!(answer.to_string().contains("no invariant or assertion"), "{answer}");
+}

@@ -5,7 +5,7 @@ use super::outcome::{Finding, Outcome, Verdict};
 use crate::budget::{Budget, Stop};
 use crate::check::{self, Rejection};
 use crate::evidence::{LemmaFile, show};
-use crate::model::{Model, PropertyId, TypeKind};
+use crate::model::{Model, PropertyId, PropertyKind, TypeKind};
 use crate::source::{Diagnostic, Severity, Span};
 use crate::symmetric::{self, Claim, Data, System};
 use std::sync::Arc;
@@ -16,7 +16,16 @@ pub fn recheck(model: &Arc<Model>, file: &LemmaFile, properties: &[PropertyId], 
         [] => model.property_ids().filter(|&id| model[id].is_safety()).collect(),
         _ => properties.to_vec(),
     };
-    judge(model, file, &asked, budget).unwrap_or_else(Outcome::from)
+    let judged = judge(model, file, &asked, budget);
+    judged
+        .map_or_else(Outcome::from, |outcome| Outcome { vacuity: Vec::from_iter(lack_of_properties(model)), ..outcome })
+}
+
+/// The warning for a model that claims nothing.
+pub(super) fn lack_of_properties(model: &Model) -> Option<String> {
+    let is_claim = |kind: &PropertyKind| matches!(kind, PropertyKind::Invariant(_) | PropertyKind::Assertion);
+    (!model.properties.iter().any(|property| is_claim(&property.kind)))
+        .then(|| "The model has no invariant or assertion, so only run-time errors were checked.".into())
 }
 
 fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget) -> Result<Outcome, Diagnostic> {

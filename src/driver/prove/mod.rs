@@ -9,11 +9,11 @@ mod vacuity;
 
 use super::bugs;
 use super::outcome::{Finding, Outcome, Verdict, Violation};
-use super::recheck::{scope, unfinished};
+use super::recheck::{lack_of_properties, scope, unfinished};
 use crate::budget::{Budget, STACK_BYTES, Stop};
 use crate::check::Proved;
 use crate::evidence::LemmaFile;
-use crate::model::{ConstantId, Language, Model, PropertyId, PropertyKind};
+use crate::model::{ConstantId, Language, Model, PropertyId};
 use crate::source::{Diagnostic, Severity};
 use crate::symmetric::infer_size;
 use attempt::{Attempt, Attempted, Proof, Unproved};
@@ -139,13 +139,7 @@ fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outco
         outcome.scope.retain(|sentence| !sentence.starts_with("Not checked"));
         outcome.scope.extend(search_scope(model, size, &asked, outcome.verdict));
     }
-    if !model
-        .properties
-        .iter()
-        .any(|property| matches!(property.kind, PropertyKind::Invariant(_) | PropertyKind::Assertion))
-    {
-        outcome.vacuity.push("The model has no invariant or assertion, so only run-time errors were checked.".into());
-    }
+    outcome.vacuity.extend(lack_of_properties(model));
     if options.strict && outcome.verdict == Verdict::Proved && !outcome.vacuity.is_empty() {
         (outcome.verdict, outcome.reason) = (Verdict::Vacuous, Some(Diagnostic::general(outcome.vacuity.join(" "))));
     }

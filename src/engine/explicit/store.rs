@@ -8,6 +8,11 @@ pub const POSITION_MASK: u32 = (1 << POSITION_BITS) - 1;
 /// The parent of an initial state.
 pub const NO_STATE: u32 = u32::MAX;
 
+/// At this many slots a store reserves `MAPPED` entries in each table. The allocator maps a table so
+/// large by itself, and then grows it in place instead of leaving holes in the heap.
+const LARGE: usize = 1 << 10;
+const MAPPED: usize = 1 << 16;
+
 #[inline]
 pub fn mix(a: u64, b: u64) -> u64 {
     let product = u128::from(a ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
@@ -77,6 +82,10 @@ impl Exact {
         let size = (self.slots.len() * 2).max(16);
         if size >= 1 << 18 {
             budget.reserve(size * size_of::<u32>())?;
+        }
+        if size == LARGE {
+            self.states.try_reserve(MAPPED).and(self.parents.try_reserve(MAPPED)).map_err(|_| Stop::Memory)?;
+            self.slots.try_reserve(MAPPED).map_err(|_| Stop::Memory)?;
         }
         self.slots.try_reserve_exact(size - self.slots.len()).map_err(|_| Stop::Memory)?;
         self.slots.clear();
