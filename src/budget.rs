@@ -4,11 +4,13 @@
 //! clock and the resident size, so no engine has to.
 
 use std::fmt;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 /// The stack of every thread that walks a model: enough for the nesting limits.
 pub const STACK_BYTES: usize = 256 << 20;
+const POLL: Duration = Duration::from_millis(5);
 
 /// Why a search ended before it had an answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,7 +84,7 @@ impl Budget {
             let watched = Arc::downgrade(&budget.0);
             std::thread::spawn(move || {
                 while watched.upgrade().is_some_and(|shared| Budget(shared).watch()) {
-                    std::thread::sleep(Duration::from_millis(5));
+                    std::thread::sleep(POLL);
                 }
             });
         }
@@ -110,6 +112,23 @@ impl Budget {
             parent.check()?;
         }
         self.0.stop.get().map_or(Ok(()), |why| Err(why.clone()))
+    }
+
+    /// Runs a job that may not poll for minutes, on a thread of its own. If the budget ends first,
+    /// the job is left behind to stop at its next poll.
+    pub fn detached<T: Send + 'static>(&self, job: impl FnOnce(&Budget) -> T + Send + 'static) -> Result<T, Stop> {
+        let ((sender, finished), own) = (mpsc::channel(), self.clone());
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(sender.send(job(&own))));
+        let thread = thread.map_err(|cause| Stop::Limit(format!("cannot start a thread: {cause}")))?;
+        loop {
+            match finished.recv_timeout(POLL) {
+                Ok(result) => return Ok(result),
+                Err(RecvTimeoutError::Timeout) => self.check()?,
+                Err(RecvTimeoutError::Disconnected) => {
+                    std::panic::resume_unwind(thread.join().expect_err("only a panic leaves no result"))
+                }
+            }
+        }
     }
 
     pub fn time_left(&self) -> Option<Duration> {
@@ -145,5 +164,22 @@ fn resident_bytes() -> usize {
 impl cadical::Callbacks for Budget {
     fn terminate(&mut self) -> bool {
         self.check().is_err()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_that_never_polls_is_left_behind() {
+        let (release, blocked) = mpsc::channel::<()>();
+        let outcome = Budget::unlimited().detached(move |budget| {
+            budget.stop(Stop::Cancelled);
+            blocked.recv()
+        });
+        assert_eq!(outcome, Err(Stop::Cancelled));
+        assert_eq!(release.send(()), Ok(()), "the job is still waiting");
+        assert_eq!(Budget::unlimited().detached(|_| 7), Ok(7));
     }
 }

@@ -51,19 +51,21 @@ impl Attempt<'_> {
         if system.sorts.len() > 1 {
             return Err(open(format!("views cannot follow `{}`, which grows with N", system.sorts[1].name)));
         }
-        let mut found =
-            views::prove(&system, &self.view_options(&system)?, budget).map_err(|failure| match &failure.last {
-                Some(last) if failure.stop.is_none() => {
-                    let goal = &system.goals[last.hit.expect("a search that fails meets a goal")];
-                    let mut reason = format!("{}: {}", failure.reason, self.subject(goal));
-                    if self.whole(&system, Data::Fixed, budget).is_some() {
-                        reason += " (variables that nothing reads were left out)";
-                    }
-                    let unproved = self.blocked(&system, goal, reason);
-                    Box::new(Unproved { statistics: last.statistics.figures(), ..*unproved })
+        // One operation on large diagrams can take minutes, and cannot be interrupted.
+        let (shared, options) = (system.clone(), self.view_options(&system)?);
+        let searched = budget.detached(move |budget| views::prove(&shared, &options, budget))?;
+        let mut found = searched.map_err(|failure| match &failure.last {
+            Some(last) if failure.stop.is_none() => {
+                let goal = &system.goals[last.hit.expect("a search that fails meets a goal")];
+                let mut reason = format!("{}: {}", failure.reason, self.subject(goal));
+                if self.whole(&system, Data::Fixed, budget).is_some() {
+                    reason += " (variables that nothing reads were left out)";
                 }
-                _ => Stop::Limit(failure.reason).into(),
-            })?;
+                let unproved = self.blocked(&system, goal, reason);
+                Box::new(Unproved { statistics: last.statistics.figures(), ..*unproved })
+            }
+            _ => Stop::Limit(failure.reason).into(),
+        })?;
         let figures = found.statistics.figures();
         let rounds = found.statistics.rounds.iter().map(|round| Round { size: round.views, work: round.iterations });
         let rounds = rounds.collect();
