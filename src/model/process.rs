@@ -13,12 +13,8 @@ pub struct Process {
     pub location: GlobalId,
     /// Its parameters and local variables, without channels. Others may still read them.
     pub variables: Vec<GlobalId>,
-    /// The channels that it claims with `xr`, and with `xs`. A step that breaks a claim fails an
-    /// assertion.
+    /// The channels that it is known in advance to claim with `xr`.
     pub receives_alone: Vec<GlobalId>,
-    pub sends_alone: Vec<GlobalId>,
-    /// Whether a `provided` clause is part of its guards.
-    pub provided: bool,
 }
 
 /// One process's part in a rule. The rule's guard begins with `location == from`.

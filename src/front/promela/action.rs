@@ -34,7 +34,7 @@ pub enum Slot {
 }
 
 impl Action {
-    fn new(guard: Expr, body: Block) -> Self {
+    pub fn new(guard: Expr, body: Block) -> Self {
         Action { guard, on_timeout: None, body, handshake: None, starts: Vec::new() }
     }
 }
@@ -57,8 +57,7 @@ impl<'t> Lowering<'_, 't> {
             }
             Simple::Wait(condition) => {
                 self.timeout = Some(true);
-                let timed = condition.contains(&|kind| matches!(kind, Kind::Timeout));
-                let on_timeout = timed.then(|| self.condition(condition)).transpose()?;
+                let on_timeout = condition.has_timeout().then(|| self.condition(condition)).transpose()?;
                 self.timeout = Some(false);
                 let guard = self.condition(condition)?;
                 self.timeout = None;
@@ -79,13 +78,14 @@ impl<'t> Lowering<'_, 't> {
                 for value in values {
                     self.expr(value).and_then(|value| self.flatten(value, &mut scalars))?;
                 }
-                self.communicate(instance, edge, channel, Direction::Send, scalars.len(), |this, at| {
+                self.communicate(edge, channel, Direction::Send, scalars.len(), |this, at| {
                     this.send(at, &scalars, *sorted, span)
                 })?
             }
             Simple::Receive(receive) => {
                 let fields = self.slots(receive, true)?.len();
-                self.communicate(instance, edge, &receive.channel, Direction::Receive, fields, |this, at| {
+                self.check_receive(receive)?;
+                self.communicate(edge, &receive.channel, Direction::Receive, fields, |this, at| {
                     this.receive(at, receive, span)
                 })?
             }
@@ -94,13 +94,13 @@ impl<'t> Lowering<'_, 't> {
                 None => Vec::new(),
             },
         };
+        actions.extend(self.trespasses(&edge.statement, span)?);
         actions.retain(|action| literal(&action.guard) != Some(0) || action.on_timeout.is_some());
         Ok(actions)
     }
 
     fn communicate(
         &mut self,
-        instance: usize,
         edge: &Edge,
         path: &Path<'t>,
         direction: Direction,
@@ -126,12 +126,6 @@ impl<'t> Lowering<'_, 't> {
             }
             let mut action = action(self, channel)?;
             action.guard = all(vec![names(channel), action.guard], span);
-            for other in (0..plan.instances.len()).filter(|&other| other != instance) {
-                if self.claims(other, direction).any(|claimed| claimed == channel) {
-                    let absent = not(self.exists(other, span));
-                    action.body.insert(0, self.require("exclusive_use", absent, span));
-                }
-            }
             proper.push(names(channel));
             actions.push(action);
         }
@@ -350,6 +344,8 @@ impl<'t> Lowering<'_, 't> {
         proctype.variables[proctype.parameters..]
             .iter()
             .try_for_each(|&variable| self.initialise(variable, &mut body))?;
+        self.stake_claims(child, &mut body)?;
+        self.check_claims(child, &mut body);
         self.instance = parent;
         if self.plan.instances[child].pooled {
             let own = self.plan.channels.iter().zip(&self.queues).filter(|(channel, _)| channel.owner == Some(child));

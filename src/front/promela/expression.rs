@@ -2,7 +2,7 @@
 //! what is known in advance is folded away.
 
 use super::Result;
-use super::known::{Known, Scope, as_int};
+use super::known::{Known, Scope, as_int, constant};
 use super::program::unknown;
 use super::state::{Lowering, Point, channel_at};
 use super::syntax::{self, Kind, Mode, Path, Query, Remote, Selector};
@@ -264,11 +264,26 @@ impl<'t> Lowering<'_, 't> {
                 let (a, b) = (self.expr(a)?, self.expr(b)?);
                 self.compare(op, a, b)?
             }
+            Binary::ShiftLeft | Binary::ShiftRight => {
+                let result = binary(op, self.number(a)?, self.shift_count(b)?);
+                self.wrap(result, self.int)
+            }
             _ => {
                 let result = binary(op, self.number(a)?, self.number(b)?);
                 if op.is_arithmetic() { self.wrap(result, self.int) } else { result }
             }
         })
+    }
+
+    /// C leaves a shift by more than 31 open. Processors use the count's last five bits, but
+    /// compilers do otherwise with a constant.
+    fn shift_count(&mut self, count: &syntax::Expr<'t>) -> Result<Expr> {
+        let (lowered, span) = (self.number(count)?, count.span);
+        match self.extent(&lowered) {
+            (0.., ..32) => Ok(lowered),
+            _ if constant(count).is_ok() => Err(Diagnostic::error(span, "a shift must be by 0 to 31")),
+            _ => Ok(binary(Binary::BitAnd, lowered, Expr::integer(31, span))),
+        }
     }
 
     pub fn pid(&self, instance: usize, span: Span) -> Expr {

@@ -29,6 +29,8 @@ pub struct Choice {
     pub edge: usize,
     /// It is enabled only if none is of the location's earlier choices, from this position on.
     pub yields_from: Option<usize>,
+    /// To take it is an error, since Spin commits to an earlier option of the `d_step`, which blocks.
+    pub is_too_late: bool,
 }
 
 #[derive(Clone)]
@@ -49,6 +51,8 @@ pub struct Graph<'t> {
     pub labels: FxHashMap<&'t str, usize>,
     pub entry: usize,
     pub exit: usize,
+    /// Whether anything leads to `exit`.
+    pub terminates: bool,
 }
 
 /// Where a location that is only a jump leads.
@@ -91,6 +95,8 @@ pub fn build<'t>(
         builder.graph.edges[edge].target = builder.follow(next)?;
         builder.graph.edges[edge].leaves = builder.leaving.contains(&next);
     }
+    builder.graph.terminates =
+        builder.graph.entry == exit || builder.graph.edges.iter().any(|edge| edge.target == exit);
     builder.mark_ends();
     Ok((builder.graph, builder.claims))
 }
@@ -141,6 +147,10 @@ impl<'t> Builder<'_, 't> {
                 }
                 self.graph.locations[from].labels.push(label.text);
                 self.graph.locations[from].is_end |= label.text.starts_with("end");
+                if ["accept", "progress"].iter().any(|kind| label.text.starts_with(kind)) {
+                    let cause = "`accept` and `progress` labels are not checked; state the property in an `ltl` block";
+                    self.resolver.program.model.warnings.push(Diagnostic::warning(label.span, cause));
+                }
                 steps = true;
             }
             let parts = match kind {
@@ -330,24 +340,30 @@ impl<'t> Builder<'_, 't> {
         for option in options {
             let (is_else, entry) =
                 (matches!(option[0].kind, Does::Simple(Simple::Else)), self.location(option[0].span));
+            let commits = self.mode == Mode::Deterministic
+                && matches!(option[0].kind, Does::If(_) | Does::Do(_) | Does::Block(..));
             self.sequence(option, entry, to, true)?;
-            entries.push((is_else, entry));
+            entries.push((is_else, entry, commits));
         }
         entries.sort();
-        let mut choices = Vec::new();
-        for &(_, entry) in &entries {
+        let (mut choices, mut committed) = (Vec::new(), false);
+        for &(_, entry, commits) in &entries {
             let offset = choices.len();
-            choices.extend(self.graph.locations[entry].choices.iter().map(|&Choice { edge, yields_from }| {
-                let yields_to_all =
-                    self.mode == Mode::Deterministic || matches!(self.graph.edges[edge].statement, Simple::Else);
-                Choice {
-                    edge,
-                    yields_from: if yields_to_all { Some(0) } else { yields_from.map(|first| first + offset) },
-                }
-            }));
+            choices.extend(self.graph.locations[entry].choices.iter().map(
+                |&Choice { edge, yields_from, is_too_late }| {
+                    let yields_to_all =
+                        self.mode == Mode::Deterministic || matches!(self.graph.edges[edge].statement, Simple::Else);
+                    Choice {
+                        edge,
+                        yields_from: if yields_to_all { Some(0) } else { yields_from.map(|first| first + offset) },
+                        is_too_late: is_too_late || committed,
+                    }
+                },
+            ));
+            committed |= commits;
         }
         self.graph.locations[from].choices = choices;
-        Ok(entries.into_iter().map(|(_, entry)| entry).collect())
+        Ok(entries.into_iter().map(|(_, entry, _)| entry).collect())
     }
 
     fn edge(&mut self, mut statement: Simple<'t>, span: Span, from: usize, target: usize) -> Result<()> {
@@ -375,7 +391,11 @@ impl<'t> Builder<'_, 't> {
                 run.arguments.iter_mut().try_for_each(|value| resolver.expr(value))?;
             }
         }
-        self.graph.locations[from].choices.push(Choice { edge: self.graph.edges.len(), yields_from: None });
+        self.graph.locations[from].choices.push(Choice {
+            edge: self.graph.edges.len(),
+            yields_from: None,
+            is_too_late: false,
+        });
         self.graph.edges.push(Edge { statement, mode: self.mode, target, leaves: false, assertion, span });
         Ok(())
     }

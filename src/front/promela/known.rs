@@ -50,7 +50,11 @@ pub fn as_int(value: Value) -> Value {
 }
 
 pub fn constant(expr: &Expr) -> Result<Value> {
-    let value = Scope { variable: &|_| Known::Nothing, pid: None }.number(expr);
+    constant_of_width(expr, i32::BITS)
+}
+
+pub fn constant_of_width(expr: &Expr, bits: u32) -> Result<Value> {
+    let value = Scope { variable: &|_| Known::Nothing, pid: None }.number_of_width(expr, bits);
     value.ok_or_else(|| Diagnostic::error(expr.span, "this must be a constant"))
 }
 
@@ -88,21 +92,30 @@ impl Scope<'_> {
     }
 
     pub fn number(&self, expr: &Expr) -> Option<Value> {
+        self.number_of_width(expr, i32::BITS)
+    }
+
+    fn number_of_width(&self, expr: &Expr, bits: u32) -> Option<Value> {
+        let number = |operand| self.number_of_width(operand, bits);
         let value = match &expr.kind {
             Kind::Number(value) | Kind::Mtype(value) => *value,
             Kind::Pid => self.pid?,
             Kind::Path(path) => self.path(path).scalar()?,
-            Kind::Unary(Unary::Not, operand) => (self.number(operand)? == 0).into(),
-            Kind::Unary(Unary::BitNot, operand) => !self.number(operand)?,
-            Kind::Unary(_, operand) => -self.number(operand)?,
-            Kind::Binary(op, pair) => match (op, self.number(&pair[0])?) {
+            Kind::Unary(Unary::Not, operand) => (number(operand)? == 0).into(),
+            Kind::Unary(Unary::BitNot, operand) => !number(operand)?,
+            Kind::Unary(_, operand) => -number(operand)?,
+            Kind::Binary(op, pair) => match (op, number(&pair[0])?) {
                 (Binary::And, 0) => 0,
                 (Binary::Or, left) if left != 0 => 1,
-                (_, left) => apply_binary(*op, left, self.number(&pair[1])?, expr.span).ok()?,
+                (Binary::ShiftLeft | Binary::ShiftRight, left) => {
+                    let count = number(&pair[1]).filter(|count| (0..bits.into()).contains(count))?;
+                    apply_binary(*op, left, count, expr.span).ok()?
+                }
+                (_, left) => apply_binary(*op, left, number(&pair[1])?, expr.span).ok()?,
             },
-            Kind::Conditional(parts) => self.number(&parts[if self.number(&parts[0])? != 0 { 1 } else { 2 }])?,
+            Kind::Conditional(parts) => number(&parts[if number(&parts[0])? != 0 { 1 } else { 2 }])?,
             _ => return None,
         };
-        Some(as_int(value))
+        Some(value << (Value::BITS - bits) >> (Value::BITS - bits))
     }
 }

@@ -2,8 +2,9 @@
 //!
 //! The passes, in order: `preprocess` and `parse` give syntax; `program` and `flow` resolve names
 //! and build control-flow graphs; `plan` fixes the processes and channels; `state` lays them out;
-//! `expression` and `action` lower each statement; `rules` joins statements into rules.
+//! `expression`, `action` and `access` lower each statement; `rules` joins statements into rules.
 
+mod access;
 mod action;
 mod expand;
 mod expression;
@@ -51,9 +52,10 @@ pub fn read(source: &mut Source, defines: &Defines, references: Option<&mut Vec<
         ));
     }
     // Traces read best with `mtype` as an enum, but a model that computes with it needs numbers.
-    let mut lowering = Lowering::run(source, &program, &plan, mtypes.as_deref())?;
-    if lowering.needs_numbers {
-        lowering = Lowering::run(source, &program, &plan, None)?;
+    let mut lowering = Lowering::run(source, &program, &plan, mtypes.as_deref(), false)?;
+    if lowering.needs_numbers || lowering.needs_removal {
+        let mtypes = mtypes.as_deref().filter(|_| !lowering.needs_numbers);
+        lowering = Lowering::run(source, &program, &plan, mtypes, lowering.needs_removal)?;
     }
     Ok(lowering.model)
 }

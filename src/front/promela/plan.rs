@@ -125,6 +125,16 @@ impl Plan {
         value(&Scope { variable: &|variable| self.constant(program, instance, variable), pid })
     }
 
+    /// Whether a process that has got hold of another's channel may run after that one is removed.
+    /// A process is removed only once it has terminated, and after all younger ones.
+    pub fn may_outlive(&self, program: &Program, user: usize, owner: usize) -> bool {
+        let graph = &program.proctypes[self.instances[owner].proctype].graph;
+        let is_younger = |at: usize| {
+            at == owner || self.instances[at].pid.zip(self.instances[owner].pid).is_some_and(|(a, b)| b < a)
+        };
+        !std::iter::successors(Some(user), |&at| self.instances[at].parent).any(is_younger) && graph.terminates
+    }
+
     fn add(
         &mut self,
         program: &Program,

@@ -161,6 +161,6 @@ impl Preprocessor<'_> {
             token.text = value.to_string().into();
         }
         expanded.iter_mut().filter(|token| token.class == Class::Word).for_each(|word| *word = number(word, false));
-        Ok(known::constant(&parse::expression(&expanded, span)?)? != 0)
+        Ok(known::constant_of_width(&parse::expression(&expanded, span)?, i64::BITS)? != 0)
     }
 }

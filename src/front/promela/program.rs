@@ -299,6 +299,10 @@ impl<'t> Resolver<'t> {
                         ));
                     }
                 }
+                // Spin's verifier gives a whole byte to a message that is one bit.
+                if matches!(fields[..], [only] if self.program.model[only].count == 2) {
+                    fields = vec![self.scalar(Type::Byte, span)?];
+                }
                 Initial::Channel(within(&capacity, 0, model::MAX_CELLS as Value)?, fields)
             }
             (Some(syntax::Initial::Channel(..)), _) | (_, Type::Named(_)) => {

@@ -140,6 +140,7 @@ impl Process<'_, '_> {
             let plain = action.handshake.is_none() && action.on_timeout.is_none() && !touches.reads.contains(&counter);
             let ordered = edges.is_empty() || choice.yields_from == Some(0);
             if !(unseen && plain && ordered)
+                || choice.is_too_late
                 || self.observed[self.graph.edges[choice.edge].target]
                 || edges.len() == MAX_MERGED
             {
@@ -186,6 +187,7 @@ impl<'a, 't> Lowering<'a, 't> {
         let (proctype, graph) = (&program.proctypes[kind], &program.proctypes[kind].graph);
         self.instance = Some(id);
         let provided = proctype.provided.as_ref().map(|condition| self.condition(condition)).transpose()?;
+        proctype.provided.iter().try_for_each(|clause| self.check_provided(clause))?;
         let provided = provided.unwrap_or(Expr::boolean(true, proctype.name.span));
         let actions: Vec<_> =
             graph.edges.iter().enumerate().map(|(at, edge)| self.actions(id, at, edge)).collect::<Result<_>>()?;
@@ -363,7 +365,9 @@ impl Lowering<'_, '_> {
             |name, guard, body, priority| Rule { name, prefix: Vec::new(), guard: Some(guard), body, priority, span };
         let own = self.movement(process.id, start.from, &start.rest.to);
         let Some(handshake) = &action.handshake else {
-            let body = [&action.body[..], &start.rest.body].concat();
+            let late = choices[start.choice].is_too_late;
+            let fault = late.then(|| self.require("d_step_blocks", Expr::boolean(false, span), span));
+            let body = [fault.as_slice(), &action.body, &start.rest.body].concat();
             let step =
                 Step { moves: vec![own], starts: [&action.starts[..], &start.rest.starts].concat(), rendezvous: None };
             if let Some(timed) = action.on_timeout.as_ref().filter(|_| priority == 0) {

@@ -1,7 +1,8 @@
 //! The variables of the lowered model, and what they start as.
 
 use super::Result;
-use super::expression::{all, any, equal, global};
+use super::access::Claim;
+use super::expression::{all, any, equal, global, literal};
 use super::known::Known;
 use super::plan::Plan;
 use super::program::{Initial, Program, range};
@@ -35,6 +36,9 @@ pub struct Lowering<'a, 't> {
     pub timeout: Option<bool>,
     /// Set when `mtype` is an enum, but the model uses it as a number.
     pub needs_numbers: bool,
+    /// Set when there is no `running`, but a local channel may be used after its process is removed.
+    pub needs_removal: bool,
+    pub claims: Vec<Claim>,
     /// Where each variable of each process is kept. Constants are not.
     pub storage: FxHashMap<(Option<usize>, usize), GlobalId>,
     /// Where each channel is kept. Rendezvous channels are not.
@@ -52,7 +56,13 @@ pub struct Lowering<'a, 't> {
 }
 
 impl<'a, 't> Lowering<'a, 't> {
-    pub fn run(source: &'a Source, program: &'a Program<'t>, plan: &'a Plan, mtypes: Option<&[&str]>) -> Result<Self> {
+    pub fn run(
+        source: &'a Source,
+        program: &'a Program<'t>,
+        plan: &'a Plan,
+        mtypes: Option<&[&str]>,
+        removes: bool,
+    ) -> Result<Self> {
         let (mut model, span) = (program.model.clone(), Span::default());
         if let Some(names) = mtypes {
             set_enum(&mut model, program.mtype, ["0"].iter().chain(names).map(|&name| name.into()).collect());
@@ -69,6 +79,8 @@ impl<'a, 't> Lowering<'a, 't> {
             instance: None,
             timeout: None,
             needs_numbers: false,
+            needs_removal: false,
+            claims: Vec::new(),
             storage,
             queues,
             running: None,
@@ -78,7 +90,7 @@ impl<'a, 't> Lowering<'a, 't> {
             initialised,
             faults,
         };
-        this.lay_out()?;
+        this.lay_out(removes)?;
         this.start()?;
         this.rules()?;
         this.formulas()?;
@@ -86,11 +98,12 @@ impl<'a, 't> Lowering<'a, 't> {
         Ok(this)
     }
 
-    fn lay_out(&mut self) -> Result<()> {
+    fn lay_out(&mut self, removes: bool) -> Result<()> {
         let (program, plan, span) = (self.program, self.plan, Span::default());
         let count = range(&mut self.model, None, 0, plan.instances.len() as Value, span)?;
         let mut started_later = plan.instances.iter().filter(|instance| instance.pid.is_none());
-        if program.counts_processes
+        if removes
+            || program.counts_processes
             || started_later.any(|instance| instance.pooled || program.numbered.contains(&instance.proctype))
         {
             self.running = Some(self.model.add_global("_nr_pr".into(), count, span)?);
@@ -107,35 +120,16 @@ impl<'a, 't> Lowering<'a, 't> {
                 self.pids.insert(id, self.model.add_global(format!("{name}:_pid"), count, span)?);
                 variables.push(self.pids[&id]);
             }
-            let provided = proctype.provided.is_some();
-            self.model.processes.all.push(Process {
-                name,
-                location,
-                variables,
-                receives_alone: Vec::new(),
-                sends_alone: Vec::new(),
-                provided,
-            });
+            variables.extend(self.lay_out_claims(id)?);
+            self.model.processes.all.push(Process { name, location, variables, receives_alone: Vec::new() });
             self.point(id, if instance.pid.is_some() { Point::At(proctype.graph.entry) } else { Point::Unstarted });
         }
         for id in 0..plan.instances.len() {
-            let claimed = |direction| self.claims(id, direction).filter_map(|channel| self.queues[channel]).collect();
-            (self.model.processes.all[id].receives_alone, self.model.processes.all[id].sends_alone) =
-                (claimed(Direction::Receive), claimed(Direction::Send));
+            let claims = self.claims_of(id).filter(|claim| claim.direction == Direction::Receive);
+            let queues = claims.filter_map(|claim| self.queues[channel_at(plan, literal(&claim.channel)?)?]);
+            self.model.processes.all[id].receives_alone = queues.collect();
         }
         Ok(())
-    }
-
-    /// The channels that a process claims, of those that are known in advance.
-    pub fn claims(&self, instance: usize, direction: Direction) -> impl Iterator<Item = usize> + use<'a, 't> {
-        let (program, plan) = (self.program, self.plan);
-        let claims = program.proctypes[plan.instances[instance].proctype]
-            .claims
-            .iter()
-            .filter(move |claim| claim.0 == direction);
-        claims.filter_map(move |(_, path)| {
-            self::channel_at(plan, plan.with_scope(program, Some(instance), |scope| scope.path(path)).scalar()?)
-        })
     }
 
     /// Adds the channels and variables of one process, or the global ones. Returns the variables.
@@ -195,11 +189,15 @@ impl<'a, 't> Lowering<'a, 't> {
                 body.extend(count(pid + 1));
                 body.push(self.go_to(id, Point::At(proctype.graph.entry), span));
                 proctype.variables.iter().try_for_each(|&variable| self.initialise(variable, &mut body))?;
+                self.stake_claims(id, &mut body)?;
             } else {
                 body.push(self.go_to(id, Point::Unstarted, span));
                 self.forget(id, span, &mut body)?;
             }
         }
+        (0..plan.instances.len())
+            .filter(|&id| plan.instances[id].pid.is_some())
+            .for_each(|id| self.check_claims(id, &mut body));
         self.model.starts.push(Rule { name: "start".into(), prefix: Vec::new(), guard: None, body, priority: 0, span });
         Ok(())
     }

@@ -229,6 +229,22 @@ impl<'t> Path<'t> {
     }
 }
 
+impl<'t> Field<'t> {
+    pub fn operands(&self) -> Vec<&Expr<'t>> {
+        match self {
+            Field::Ignore => Vec::new(),
+            Field::Match(value) => vec![value],
+            Field::Store(path) => path.indices().collect(),
+        }
+    }
+}
+
+impl<'t> Receive<'t> {
+    pub fn operands(&self) -> Vec<&Expr<'t>> {
+        self.channel.indices().chain(self.fields.iter().flat_map(Field::operands)).collect()
+    }
+}
+
 impl Does<'_> {
     pub fn skip(span: Span) -> Self {
         Does::Simple(Simple::Wait(Expr::number(1, span)))
@@ -271,21 +287,18 @@ impl<'t> Expr<'t> {
             Kind::Binary(_, pair) => pair.iter().collect(),
             Kind::Conditional(parts) => parts.iter().collect(),
             Kind::Temporal(_, parts) => parts.iter().collect(),
-            Kind::Poll(receive) => {
-                let fields = receive.fields.iter().flat_map(|field| match field {
-                    Field::Ignore => Vec::new(),
-                    Field::Match(value) => vec![value],
-                    Field::Store(path) => path.indices().collect(),
-                });
-                receive.channel.indices().chain(fields).collect()
-            }
+            Kind::Poll(receive) => receive.operands(),
             Kind::At(remote, _) => remote.pid.as_deref().into_iter().collect(),
             Kind::Inside(remote, path) => path.indices().chain(remote.pid.as_deref()).collect(),
         }
     }
 
-    pub fn contains(&self, test: &impl Fn(&Kind) -> bool) -> bool {
+    pub fn contains(&self, test: &impl Fn(&Kind<'t>) -> bool) -> bool {
         test(&self.kind) || self.operands().into_iter().any(|operand| operand.contains(test))
+    }
+
+    pub fn has_timeout(&self) -> bool {
+        self.contains(&|kind| matches!(kind, Kind::Timeout))
     }
 }
 

@@ -1,0 +1,2 @@
+// expect: explore => error reason~shift
+init { int x = 1; x = x << 32 }
