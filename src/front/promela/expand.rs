@@ -115,6 +115,9 @@ impl Expander {
             match parameters.iter().position(|parameter| *parameter == token.text) {
                 Some(position) if pasted || pastes(at + 1) => body.extend_from_slice(arguments[position]),
                 Some(position) => self.expand(arguments[position], &mut body, depth)?,
+                None if token.is("#") => {
+                    return Err(Diagnostic::error(token.span, "paramcheck does not read `#` in a macro's body"));
+                }
                 None => body.push(token.clone()),
             }
             self.spend(body.len() - first + parameters.len(), name)?;

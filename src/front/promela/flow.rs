@@ -149,7 +149,10 @@ impl<'t> Builder<'_, 't> {
                 self.graph.locations[from].is_end |= label.text.starts_with("end");
                 if ["accept", "progress"].iter().any(|kind| label.text.starts_with(kind)) {
                     let cause = "`accept` and `progress` labels are not checked; state the property in an `ltl` block";
-                    self.resolver.program.model.warnings.push(Diagnostic::warning(label.span, cause));
+                    let warnings = &mut self.resolver.program.model.warnings;
+                    if warnings.iter().all(|warning| warning.message != cause) {
+                        warnings.push(Diagnostic::warning(label.span, cause));
+                    }
                 }
                 steps = true;
             }
