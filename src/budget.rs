@@ -166,20 +166,3 @@ impl cadical::Callbacks for Budget {
         self.check().is_err()
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_job_that_never_polls_is_left_behind() {
-        let (release, blocked) = mpsc::channel::<()>();
-        let outcome = Budget::unlimited().detached(move |budget| {
-            budget.stop(Stop::Cancelled);
-            blocked.recv()
-        });
-        assert_eq!(outcome, Err(Stop::Cancelled));
-        assert_eq!(release.send(()), Ok(()), "the job is still waiting");
-        assert_eq!(Budget::unlimited().detached(|_| 7), Ok(7));
-    }
-}

@@ -4,9 +4,11 @@
 pub mod common;
 
 use common::{Scratch, answer, repository, text, verdict_of};
+use paramcheck::testing::Budget;
 use std::io::Write;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 /// Far more states than any search finishes, and outside the provable fragment.
 const ENDLESS: &str = "
@@ -213,4 +215,13 @@ fn oversized_input_is_refused_with_its_limit() {
         assert!(reason(&answer(&output)).contains(limit), "{}", text(&output.stdout));
         assert!(output.status.code() == Some(2) && output.stderr.len() < 1000, "{model}");
     }
+}
+
+#[test]
+fn a_job_that_never_polls_is_left_behind() {
+    let (release, blocked) = std::sync::mpsc::channel();
+    let outcome = Budget::new(Some(Duration::ZERO), None, None).detached(move |_| blocked.recv());
+    assert_eq!(outcome.unwrap_err().to_string(), "the time limit was reached");
+    assert_eq!(release.send(()), Ok(()), "the job is still waiting");
+    assert_eq!(Budget::unlimited().detached(|_| 7), Ok(7));
 }
