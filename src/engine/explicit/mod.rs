@@ -7,6 +7,7 @@ mod audit;
 mod code;
 mod compile;
 mod distributed;
+mod index;
 mod layout;
 mod liveness;
 mod machine;

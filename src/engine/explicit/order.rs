@@ -1,4 +1,5 @@
-//! Which states a search expands next. States wait as records of `size` words each.
+//! Which states a search expands next. States wait as records of `size` words each: the depth above
+//! the number, and then the state itself unless the store can recall it.
 
 /// The words that the successors of a batch may take, if every rule instance fires.
 const BATCH_WORDS: usize = 1 << 24;
@@ -11,15 +12,17 @@ pub trait Order {
 }
 
 pub struct BreadthFirst {
-    instances: usize,
+    /// The most states in a batch.
+    batch: usize,
     level: Vec<u64>,
     taken: usize,
     next: Vec<u64>,
 }
 
 impl BreadthFirst {
-    pub fn new(instances: usize) -> Self {
-        BreadthFirst { instances: instances.max(1), level: Vec::new(), taken: 0, next: Vec::new() }
+    pub fn new(instances: usize, words: usize) -> Self {
+        let batch = (BATCH_WORDS / (words + 1) / instances.max(1)).clamp(16, 1 << 13);
+        BreadthFirst { batch, level: Vec::new(), taken: 0, next: Vec::new() }
     }
 }
 
@@ -36,7 +39,7 @@ impl Order for BreadthFirst {
             self.taken = 0;
         }
         let start = self.taken;
-        self.taken = self.level.len().min(start + (BATCH_WORDS / size / self.instances).clamp(16, 1 << 14) * size);
+        self.taken = self.level.len().min(start + self.batch * size);
         &self.level[start..self.taken]
     }
 }

@@ -141,7 +141,7 @@ fn search_in<S: Store>(shard: &(dyn Fn() -> S + Sync), machine: &Machine, plan: 
     };
     let result = match plan.strategy {
         _ if let Some(plugins) = &plan.plugins => search.run_plugged(plugins),
-        Strategy::BreadthFirst => search.run(&mut BreadthFirst::new(machine.instances.len())),
+        Strategy::BreadthFirst => search.run(&mut BreadthFirst::new(machine.instances.len(), machine.words())),
         Strategy::DepthFirst => search.run(&mut DepthFirst::default()),
         Strategy::Simulation { walks, seed } => search.simulate(walks, &mut RandomWalk::new(seed)),
     };
@@ -193,7 +193,8 @@ impl<'a, S: Store> Search<'a, S> {
     }
 
     fn run(&mut self, order: &mut dyn Order) -> Result<(), Stop> {
-        let size = self.machine.words() + 1;
+        let whole = self.machine.words() + 1;
+        let size = if S::RECALLS { 1 } else { whole };
         self.shards = (0..SHARDS).map(|_| (self.shard)()).collect();
         let (mut chunks, mut batch, mut depth) = (Vec::new(), &[][..], 0);
         loop {
@@ -202,15 +203,19 @@ impl<'a, S: Store> Search<'a, S> {
             let (chunks, before) = (&mut chunks[..count], self.report.states);
             let parallel = self.plan.parallel && count >= 4 && rayon::current_num_threads() > 1;
             self.each(chunks, parallel, |worker, at, chunk| {
-                worker.expand(batch.chunks(CHUNK_STATES * size).nth(at).unwrap_or_default(), chunk)
+                self.expand(worker, batch.chunks(CHUNK_STATES * size).nth(at).unwrap_or_default(), chunk)
             });
             self.budget.check()?;
             self.store(chunks, parallel)?;
             self.each(chunks, parallel, |worker, _, chunk| worker.judge(depth, chunk));
             self.budget.check()?;
             for chunk in chunks.iter() {
-                self.report.states += (chunk.fresh.len() / size) as u64;
-                order.put(&chunk.fresh);
+                self.report.states += (chunk.fresh.len() / whole) as u64;
+                if S::RECALLS {
+                    chunk.fresh.chunks_exact(whole).for_each(|record| order.put(&record[..1]));
+                } else {
+                    order.put(&chunk.fresh);
+                }
             }
             chunks.iter_mut().flat_map(|chunk| chunk.sightings.drain(..)).for_each(|sighting| self.note(sighting));
             if before / REPORT_EVERY != self.report.states / REPORT_EVERY {
@@ -237,6 +242,25 @@ impl<'a, S: Store> Search<'a, S> {
         }
     }
 
+    fn expand(&self, worker: &mut Worker, waiting: &[u64], chunk: &mut Chunk) {
+        if !S::RECALLS {
+            return worker.expand(waiting, chunk);
+        }
+        let mut records = std::mem::take(&mut chunk.fresh);
+        records.clear();
+        for &header in waiting {
+            let (shard, position) = self.locate(header as u32);
+            records.push(header);
+            records.extend(shard.recall(position).iter().copied());
+        }
+        worker.expand(&records, chunk);
+        chunk.fresh = records;
+    }
+
+    fn locate(&self, number: u32) -> (&S, u32) {
+        (&self.shards[(number >> POSITION_BITS) as usize], number & POSITION_MASK)
+    }
+
     fn each(&self, chunks: &mut [Chunk], parallel: bool, job: impl Fn(&mut Worker, usize, &mut Chunk) + Sync) {
         let work = |(at, chunk): (usize, &mut Chunk)| {
             let idle = || self.idle.lock().expect("no worker panics");
@@ -256,32 +280,37 @@ impl<'a, S: Store> Search<'a, S> {
 
     /// Each thread takes some shards, and inserts the successors that belong to them, in order.
     fn store(&mut self, chunks: &[Chunk], parallel: bool) -> Result<(), Stop> {
-        const AHEAD: usize = 64;
+        /// How many insertions cover the time that a fetch from memory takes.
+        const AHEAD: usize = 12;
         let (size, budget) = (self.machine.words() + 1, self.budget);
         let share = if parallel { SHARDS.div_ceil(rayon::current_num_threads()) } else { SHARDS };
         let insert = |(part, shards): (usize, &mut [S])| {
             let shard = |hash: u64| (hash as usize % SHARDS).wrapping_sub(part * share);
+            let mut own = Vec::new();
             for chunk in chunks {
-                for (block, hashes) in chunk.hashes.chunks(AHEAD).enumerate() {
-                    let (mut own, mut count) = ([0; AHEAD], 0);
-                    for (at, &hash) in hashes.iter().enumerate() {
-                        own[count] = block * AHEAD + at;
-                        count += usize::from(shard(hash) < shards.len());
-                    }
-                    for deep in [false, true] {
-                        own[..count]
-                            .iter()
-                            .for_each(|&at| shards[shard(chunk.hashes[at])].touch(chunk.hashes[at], deep));
-                    }
-                    for &at in &own[..count] {
-                        let (hash, record) = (chunk.hashes[at], &chunk.successors[at * size..][..size]);
-                        if let (position, true) =
-                            shards[shard(hash)].insert(hash, &record[1..], record[0] as u32, budget)?
-                        {
-                            chunk.numbers[at].store((hash as u32) << POSITION_BITS | position, Relaxed);
+                let mut count = 0;
+                own.resize(chunk.hashes.len(), (0, 0));
+                for (at, &hash) in chunk.hashes.iter().enumerate() {
+                    own[count] = (at, hash);
+                    count += usize::from(shard(hash) < shards.len());
+                }
+                let own = &own[..count];
+                own.iter().take(2 * AHEAD).for_each(|&(_, hash)| shards[shard(hash)].touch(hash, false));
+                for (turn, &(at, hash)) in own.iter().enumerate() {
+                    for (ahead, deep) in [(2 * AHEAD, false), (AHEAD, true)] {
+                        if let Some(&(_, hash)) = own.get(turn + ahead) {
+                            shards[shard(hash)].touch(hash, deep);
                         }
                     }
-                    budget.check()?;
+                    let record = &chunk.successors[at * size..][..size];
+                    if let (position, true) =
+                        shards[shard(hash)].insert(hash, &record[1..], record[0] as u32, budget)?
+                    {
+                        chunk.numbers[at].store((hash as u32) << POSITION_BITS | position, Relaxed);
+                    }
+                    if turn % 64 == 0 {
+                        budget.check()?;
+                    }
                 }
             }
             Ok(())
@@ -320,7 +349,7 @@ impl<'a, S: Store> Search<'a, S> {
     fn trace(&self, property: PropertyId, mut state: u32, finale: Finale) -> Option<Trace> {
         let mut path = Vec::new();
         while state != NO_STATE {
-            let (shard, position) = (&self.shards[(state >> POSITION_BITS) as usize], state & POSITION_MASK);
+            let (shard, position) = self.locate(state);
             path.push((shard, position));
             state = shard.parent(position);
         }

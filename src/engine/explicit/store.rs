@@ -1,6 +1,8 @@
 //! What a search remembers about the states that it has seen.
 
+use super::index::Index;
 use crate::budget::{Budget, Stop};
+use prefetch_index::prefetch_index;
 
 /// The bits of a state's position within one store. The rest of a `u32` numbers the stores.
 pub const POSITION_BITS: u32 = 26;
@@ -8,9 +10,9 @@ pub const POSITION_MASK: u32 = (1 << POSITION_BITS) - 1;
 /// The parent of an initial state.
 pub const NO_STATE: u32 = u32::MAX;
 
-/// At this many slots a store reserves `MAPPED` entries in each table. The allocator maps a table so
+/// At this many states a store reserves `MAPPED` entries in each table. The allocator maps a table so
 /// large by itself, and then grows it in place instead of leaving holes in the heap.
-const LARGE: usize = 1 << 10;
+const LARGE: usize = 1 << 8;
 const MAPPED: usize = 1 << 16;
 
 #[inline]
@@ -28,11 +30,19 @@ pub fn hash(state: &[u64]) -> u64 {
 
 /// One shard of the set of visited states.
 pub trait Store: Send + Sync {
+    /// Whether it can give a state back, so that the search need not keep a copy of one that waits.
+    const RECALLS: bool = false;
+
     /// The state's position, and whether it is new.
     fn insert(&mut self, hash: u64, state: &[u64], parent: u32, budget: &Budget) -> Result<(u32, bool), Stop>;
 
     /// Starts to fetch what inserting a state will read: its slot, or if `deep` what that leads to.
     fn touch(&self, _hash: u64, _deep: bool) {}
+
+    /// The state at a position, if it `RECALLS`.
+    fn recall(&self, _position: u32) -> &[u64] {
+        &[]
+    }
 
     fn parent(&self, position: u32) -> u32;
 
@@ -40,18 +50,17 @@ pub trait Store: Send + Sync {
     fn matches(&self, position: u32, state: &[u64]) -> bool;
 }
 
-/// Keeps every state whole: its words, 4 bytes for its parent, and 5 to 11 in the index.
+/// Keeps every state whole: its words, 4 bytes for its parent, and 5 to 7 in the index.
 pub struct Exact {
     words: usize,
     states: Vec<u64>,
     parents: Vec<u32>,
-    /// Open addressing. A slot is 0, or a position plus 1 under a few bits of the hash.
-    slots: Vec<u32>,
+    index: Index,
 }
 
 impl Exact {
     pub fn new(words: usize) -> Self {
-        Exact { words, states: Vec::new(), parents: Vec::new(), slots: Vec::new() }
+        Exact { words, states: Vec::new(), parents: Vec::new(), index: Index::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -73,62 +82,46 @@ impl Exact {
         Ok(self.len() as u32 - 1)
     }
 
-    fn home(&self, hash: u64) -> usize {
-        (hash >> 32) as usize & self.slots.len().wrapping_sub(1)
-    }
-
     #[cold]
     fn grow(&mut self, budget: &Budget) -> Result<(), Stop> {
-        let size = (self.slots.len() * 2).max(16);
-        if size >= 1 << 18 {
-            budget.reserve(size * size_of::<u32>())?;
-        }
-        if size == LARGE {
+        if self.len() >= LARGE && self.parents.capacity() < MAPPED {
             self.states.try_reserve(MAPPED).and(self.parents.try_reserve(MAPPED)).map_err(|_| Stop::Memory)?;
-            self.slots.try_reserve(MAPPED).map_err(|_| Stop::Memory)?;
+            self.index.reserve(MAPPED)?;
         }
-        self.slots.try_reserve_exact(size - self.slots.len()).map_err(|_| Stop::Memory)?;
-        self.slots.clear();
-        self.slots.resize(size, 0);
-        for position in 0..self.len() as u32 {
-            let hash = hash(self.state(position));
-            let mut at = self.home(hash);
-            while self.slots[at] != 0 {
-                at = (at + 1) & (size - 1);
-            }
-            self.slots[at] = hash as u32 & !POSITION_MASK | (position + 1);
-        }
-        Ok(())
+        let states = (0..self.len()).map(|position| &self.states[position * self.words..][..self.words]);
+        self.index.grow(states.map(hash), budget)
     }
 }
 
 impl Store for Exact {
-    #[inline]
+    const RECALLS: bool = true;
+
+    #[inline(always)]
     fn insert(&mut self, hash: u64, state: &[u64], parent: u32, budget: &Budget) -> Result<(u32, bool), Stop> {
-        if self.len() * 4 >= self.slots.len() * 3 {
+        if self.len() >= self.index.capacity() {
             self.grow(budget)?;
         }
-        let (tag, mut at) = (hash as u32 & !POSITION_MASK, self.home(hash));
-        while let slot @ 1.. = self.slots[at] {
-            let position = (slot & POSITION_MASK) - 1;
-            if slot & !POSITION_MASK == tag && self.matches(position, state) {
-                return Ok((position, false));
+        match self.index.find(hash, |position| (position as usize) < self.len() && self.matches(position, state)) {
+            Ok(position) => Ok((position, false)),
+            Err(vacancy) => {
+                let position = self.append(state, parent)?;
+                self.index.fill(vacancy, hash, position);
+                Ok((position, true))
             }
-            at = (at + 1) & (self.slots.len() - 1);
         }
-        let position = self.append(state, parent)?;
-        self.slots[at] = tag | (position + 1);
-        Ok((position, true))
     }
 
     #[inline]
     fn touch(&self, hash: u64, deep: bool) {
-        let slot = std::hint::black_box(self.slots.get(self.home(hash)).copied().unwrap_or(0));
         if deep {
-            let position =
-                std::hint::select_unpredictable((slot ^ hash as u32) <= POSITION_MASK, slot & POSITION_MASK, 0);
-            std::hint::black_box(self.states.get(position.saturating_sub(1) as usize * self.words).copied());
+            prefetch_index(&self.states, self.index.guess(hash) as usize * self.words);
+        } else {
+            self.index.touch(hash);
         }
+    }
+
+    fn recall(&self, position: u32) -> &[u64] {
+        self.state(position)
     }
 
     fn parent(&self, position: u32) -> u32 {
