@@ -99,7 +99,7 @@ impl Search<'_> {
             }
             let mail = self.cluster.round(mail)?;
             let stored = self.store(&mail);
-            self.worker.judge(depth, &mut self.chunk);
+            self.worker.judge(depth, &mut self.chunk, true);
             next.extend_from_slice(&self.chunk.fresh);
             let stop = stored.and(self.budget.check()).err().map(|stop| stop.to_string());
             let news = News { busy: !level.is_empty(), deeper: !next.is_empty(), stop, ..self.news() };

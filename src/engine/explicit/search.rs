@@ -193,8 +193,7 @@ impl<'a, S: Store> Search<'a, S> {
     }
 
     fn run(&mut self, order: &mut dyn Order) -> Result<(), Stop> {
-        let whole = self.machine.words() + 1;
-        let size = if S::RECALLS { 1 } else { whole };
+        let size = if S::RECALLS { 1 } else { self.machine.words() + 1 };
         self.shards = (0..SHARDS).map(|_| (self.shard)()).collect();
         let (mut chunks, mut batch, mut depth) = (Vec::new(), &[][..], 0);
         loop {
@@ -207,15 +206,11 @@ impl<'a, S: Store> Search<'a, S> {
             });
             self.budget.check()?;
             self.store(chunks, parallel)?;
-            self.each(chunks, parallel, |worker, _, chunk| worker.judge(depth, chunk));
+            self.each(chunks, parallel, |worker, _, chunk| worker.judge(depth, chunk, !S::RECALLS));
             self.budget.check()?;
             for chunk in chunks.iter() {
-                self.report.states += (chunk.fresh.len() / whole) as u64;
-                if S::RECALLS {
-                    chunk.fresh.chunks_exact(whole).for_each(|record| order.put(&record[..1]));
-                } else {
-                    order.put(&chunk.fresh);
-                }
+                self.report.states += (chunk.fresh.len() / size) as u64;
+                order.put(&chunk.fresh);
             }
             chunks.iter_mut().flat_map(|chunk| chunk.sightings.drain(..)).for_each(|sighting| self.note(sighting));
             if before / REPORT_EVERY != self.report.states / REPORT_EVERY {
@@ -246,15 +241,13 @@ impl<'a, S: Store> Search<'a, S> {
         if !S::RECALLS {
             return worker.expand(waiting, chunk);
         }
-        let mut records = std::mem::take(&mut chunk.fresh);
-        records.clear();
+        let mut records = Vec::with_capacity(waiting.len() * (self.machine.words() + 1));
         for &header in waiting {
             let (shard, position) = self.locate(header as u32);
             records.push(header);
             records.extend(shard.recall(position).iter().copied());
         }
         worker.expand(&records, chunk);
-        chunk.fresh = records;
     }
 
     fn locate(&self, number: u32) -> (&S, u32) {

@@ -48,7 +48,7 @@ pub struct Chunk {
     pub successors: Vec<u64>,
     /// The number that each successor got in the store; [`NO_STATE`] if it was there before.
     pub numbers: Vec<AtomicU32>,
-    /// A record for each new state: its depth above its number, then its words.
+    /// A record for each new state: its depth above its number, then its words if they were asked for.
     pub fresh: Vec<u64>,
     pub sightings: Vec<Sighting>,
 }
@@ -148,7 +148,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Gathers the successors that were new, and evaluates the predicates in them.
-    pub fn judge(&mut self, depth: u32, chunk: &mut Chunk) {
+    pub fn judge(&mut self, depth: u32, chunk: &mut Chunk, with_words: bool) {
         let machine = self.machine;
         chunk.fresh.clear();
         for (record, number) in chunk.successors.chunks_exact(machine.words() + 1).zip(&chunk.numbers) {
@@ -157,7 +157,9 @@ impl<'a> Worker<'a> {
                 continue;
             }
             chunk.fresh.push(u64::from(depth) << 32 | u64::from(state));
-            chunk.fresh.extend(words.iter().copied());
+            if with_words {
+                chunk.fresh.extend(words.iter().copied());
+            }
             for (at, &property) in self.predicates.iter().enumerate() {
                 let is_stale = record[0] >> (32 + at % GROUPS) & 1 == 1;
                 let Some(condition) = machine.property(property).filter(|_| is_stale) else { continue };
