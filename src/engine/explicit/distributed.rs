@@ -92,7 +92,7 @@ impl Search<'_> {
             if !batch.is_empty() || depth == 0 && self.cluster.index() == 0 {
                 self.worker.expand(&batch, &mut self.chunk);
                 for (record, hash) in self.chunk.successors.chunks_exact(size).zip(&self.chunk.hashes) {
-                    // These bits of the hash mean nothing to the store.
+                    // These bits of the hash choose neither a shard nor a bucket.
                     let owner = (*hash as u32 & POSITION_MASK) as usize / SHARDS % mail.len();
                     mail[owner].extend_from_slice(record);
                 }

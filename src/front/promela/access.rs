@@ -22,6 +22,7 @@ pub struct Claim {
 }
 
 /// One mention of a channel in a statement.
+#[derive(Clone, Copy)]
 struct Use<'e, 't> {
     channel: &'e Path<'t>,
     /// The claims of other processes that it breaks.
@@ -89,6 +90,10 @@ impl<'a, 't> Lowering<'a, 't> {
         let (span, differs) = (channel.span, |(a, b): (Value, Value)| a != b);
         let may_match = |claim: &&Claim| !literal(channel).zip(literal(&claim.channel)).is_some_and(differs);
         let claims: Vec<_> = self.claims.iter().filter(|claim| counts(claim)).filter(may_match).cloned().collect();
+        // `timeout` waits for the removal of a terminated process, which ends its claims.
+        let (program, plan) = (self.program, self.plan);
+        let may_end = |claim: &Claim| program.proctypes[plan.instances[claim.instance].proctype].graph.terminates;
+        self.needs_removal |= self.running.is_none() && program.uses_timeout && claims.iter().any(may_end);
         let holds =
             |claim: Claim| all(vec![equal(channel.clone(), claim.channel), self.exists(claim.instance, span)], span);
         any(claims.into_iter().map(holds).collect(), span)
@@ -119,11 +124,48 @@ impl<'a, 't> Lowering<'a, 't> {
         Ok(any(cases, span))
     }
 
+    /// Each way in which a use can be wrong, after the property that it breaks.
+    fn tests<'f>() -> [(&'static str, Test<'f, 'a, 't>); 2]
+    where
+        'a: 'f,
+    {
+        [("exclusive_use", &Self::breaks_a_claim), ("channel_use", &Self::is_gone)]
+    }
+
+    /// Asserts that evaluating some operands, and making one more use, is wrong in no way.
+    fn check_uses(&mut self, operands: &[&syntax::Expr<'t>], own: Option<Use<'_, 't>>, span: Span) -> Result<Block> {
+        let mut body = Vec::new();
+        for (property, test) in Self::tests() {
+            let right = not(self.in_any(operands, own, test, span)?);
+            if literal(&right) != Some(1) {
+                body.push(self.require(property, right, span));
+            }
+        }
+        Ok(body)
+    }
+
+    /// The checks on an initial value of the current process. No channel is claimed or gone
+    /// until the first processes have all started.
+    pub fn check_initial(&mut self, value: &syntax::Expr<'t>) -> Result<Block> {
+        let is_late = self.instance.is_some_and(|instance| self.plan.instances[instance].pid.is_none());
+        if is_late { self.check_uses(&[value], None, value.span) } else { Ok(Vec::new()) }
+    }
+
+    /// The checks on a receive that is tried during another process's offer. Only the receive that
+    /// takes the offer gets as far as its fields.
+    pub fn check_tried(&mut self, instance: usize, receive: &Receive<'t>, takes: bool, span: Span) -> Result<Block> {
+        let own = Use { channel: &receive.channel, breaks: &[Direction::Receive], reorders: receive.random };
+        let operands = if takes { receive.operands() } else { receive.channel.indices().collect() };
+        let sender = self.instance.replace(instance);
+        let checks = self.check_uses(&operands, Some(own), span);
+        self.instance = sender;
+        checks
+    }
+
     /// The actions by which a statement fails, if it may use a channel that it must not.
     pub fn trespasses(&mut self, statement: &Simple<'t>, span: Span) -> Result<Vec<Action>> {
-        let (tests, mut actions): ([(_, Test); 2], _) =
-            ([("exclusive_use", &Self::breaks_a_claim), ("channel_use", &Self::is_gone)], Vec::new());
-        for (property, test) in tests {
+        let mut actions = Vec::new();
+        for (property, test) in Self::tests() {
             self.timeout = Some(false);
             let guard = self.in_statement(statement, test, span)?;
             self.timeout = Some(true);

@@ -72,6 +72,7 @@ pub struct Program<'t> {
     pub numbered: FxHashSet<usize>,
     /// Whether the model uses `_nr_pr` or the value of a `run`.
     pub counts_processes: bool,
+    pub uses_timeout: bool,
 }
 
 pub struct Resolver<'t> {
@@ -117,6 +118,7 @@ impl<'t> Resolver<'t> {
             observed: FxHashSet::default(),
             numbered: FxHashSet::default(),
             counts_processes: false,
+            uses_timeout: false,
         };
         let (typedefs, proctypes, ranges) = Default::default();
         Ok(Resolver {
@@ -343,7 +345,8 @@ impl<'t> Resolver<'t> {
 
     pub fn expr(&mut self, expr: &mut Expr<'t>) -> Result<()> {
         match &mut expr.kind {
-            Kind::Number(_) | Kind::Mtype(_) | Kind::Timeout => {}
+            Kind::Number(_) | Kind::Mtype(_) => {}
+            Kind::Timeout => self.program.uses_timeout = true,
             Kind::Pid => self.program.numbered.extend(self.owner),
             Kind::Running => self.program.counts_processes = true,
             Kind::Path(path) => match self.mtype_value(path)? {

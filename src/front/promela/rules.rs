@@ -9,7 +9,7 @@ use super::action::{Action, Handshake};
 use super::expression::{all, any, binary, equal, global, literal, not};
 use super::flow::Graph;
 use super::state::{Lowering, Point};
-use super::syntax::Mode;
+use super::syntax::{Mode, Simple};
 use crate::model::{Binary, Block, Expr, ExprKind, GlobalId, Move, Rule, Step, Stmt, StmtKind};
 use crate::source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -299,7 +299,7 @@ struct Processes<'p, 'a, 't> {
     receivers: FxHashMap<usize, Vec<&'p Start>>,
 }
 
-impl Lowering<'_, '_> {
+impl<'t> Lowering<'_, 't> {
     /// The receives that could take an offer, each with the condition that it does.
     fn partners<'p>(
         &mut self,
@@ -343,7 +343,7 @@ impl Lowering<'_, '_> {
         Ok(any(conditions, span))
     }
 
-    fn add_start(&mut self, all_of: &Processes, start: &Start) -> Result<()> {
+    fn add_start(&mut self, all_of: &Processes<'_, '_, 't>, start: &Start) -> Result<()> {
         let process = &all_of.each[start.process];
         let (choices, action) = (&process.graph.locations[start.location].choices, process.action(start));
         let span = process.graph.edges[choices[start.choice].edge].span;
@@ -382,8 +382,10 @@ impl Lowering<'_, '_> {
             else {
                 continue;
             };
+            let tried = if priority > 0 { self.tried_receives(receiver, partner)? } else { Vec::new() };
             let body = [
-                &action.body[..],
+                &tried[..],
+                &action.body,
                 &accept.body,
                 &self.stores(slots, values, false)?,
                 &start.rest.body,
@@ -402,6 +404,19 @@ impl Lowering<'_, '_> {
             self.add_rule(rule(name, guard(&[&action.guard, &ready]), body, priority), step)?;
         }
         Ok(())
+    }
+
+    /// An offer from within an atomic sequence moves its partner on before that can fail by a rule of
+    /// its own. So the handshake checks the receives that the partner tries meanwhile.
+    fn tried_receives(&mut self, receiver: &Process<'_, 't>, partner: &Start) -> Result<Block> {
+        let mut checks = Vec::new();
+        for (at, choice) in receiver.graph.locations[partner.location].choices.iter().enumerate() {
+            let edge = &receiver.graph.edges[choice.edge];
+            if let (Simple::Receive(receive), Mode::Plain | Mode::Atomic) = (&edge.statement, edge.mode) {
+                checks.extend(self.check_tried(receiver.id, receive, at == partner.choice, edge.span)?);
+            }
+        }
+        Ok(checks)
     }
 
     /// A blocked `atomic` lets the other processes move; a blocked `d_step` is an error.

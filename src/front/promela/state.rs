@@ -36,7 +36,7 @@ pub struct Lowering<'a, 't> {
     pub timeout: Option<bool>,
     /// Set when `mtype` is an enum, but the model uses it as a number.
     pub needs_numbers: bool,
-    /// Set when there is no `running`, but a local channel may be used after its process is removed.
+    /// Set when there is no `running`, but a local channel or a claim may be met after its process is removed.
     pub needs_removal: bool,
     pub claims: Vec<Claim>,
     /// Where each variable of each process is kept. Constants are not.
@@ -227,6 +227,9 @@ impl<'a, 't> Lowering<'a, 't> {
             (&TypeKind::Array { index, element }, Some(Initial::List(values))) => {
                 // Spin repeats the last value of a short list.
                 if let Some(last) = values.last() {
+                    for value in values {
+                        body.extend(self.check_initial(value)?);
+                    }
                     let ((binder, position), last) = (self.binder(index, Domain::Type, span), self.expr(last)?);
                     body.push(StmtKind::For(binder, vec![self.assign(at(position, element), last)?]).at(span));
                 }
@@ -254,7 +257,10 @@ impl<'a, 't> Lowering<'a, 't> {
             }
             _ => {
                 let value = match initial {
-                    Some(Initial::Value(value)) => self.expr(value)?,
+                    Some(Initial::Value(value)) => {
+                        body.extend(self.check_initial(value)?);
+                        self.expr(value)?
+                    }
                     _ => Expr::integer(known.scalar().unwrap_or(0), span),
                 };
                 body.push(self.assign(place, value)?);
