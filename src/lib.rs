@@ -35,6 +35,7 @@ pub mod testing {
 
     pub mod views {
         pub use crate::driver::views::{Options, prove};
+        pub use crate::engine::views::{Options as SearchOptions, Shortcut, search};
     }
 }
 

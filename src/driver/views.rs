@@ -10,10 +10,7 @@ const SIZES: std::ops::RangeInclusive<u8> = 2..=4;
 /// The BDD nodes that the best post may make while a larger view remains to be tried.
 const BEST_WORK: u64 = 4_000_000;
 
-/// Views with more BDD nodes than this are costly enough to look for fewer variables that suffice.
-const COSTLY_NODES: usize = 10_000;
-/// The BDD nodes that this may make before the search with all variables starts again.
-const REFINEMENT_WORK: u64 = 3_000_000;
+const SHORTCUT: views::Shortcut = views::Shortcut { nodes: 20_000, work: 3_000_000 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -53,8 +50,8 @@ fn climb(system: &System, options: &Options, budget: &Budget, last: &mut Option<
             ..views::Options::default()
         };
         let best = views::Options { best: true, work: (m < *sizes.end()).then_some(BEST_WORK), ..cheap.clone() };
-        for rung in [cheap, best] {
-            match if rung.best { views::search(system, &rung, budget) } else { search_cheaply(system, &rung, budget) } {
+        for rung in [views::Options { shortcut: Some(SHORTCUT), ..cheap }, best] {
+            match views::search(system, &rung, budget) {
                 Ok(found) if found.hit.is_none() => return Ok(Some(found)),
                 Ok(found) => *last = Some(found),
                 Err(Stop::Limit(_)) if rung.work.is_some() => {}
@@ -63,20 +60,6 @@ fn climb(system: &System, options: &Options, budget: &Budget, last: &mut Option<
         }
     }
     Ok(None)
-}
-
-/// Finding the variables that matter takes many searches, which pays only where one is slow.
-fn search_cheaply(system: &System, options: &views::Options, budget: &Budget) -> Result<Found, Stop> {
-    let small = views::Options { nodes: Some(COSTLY_NODES), ..options.clone() };
-    match views::search(system, &small, budget) {
-        Err(Stop::Limit(_)) => {}
-        result => return result,
-    }
-    match views::search_few(system, &views::Options { work: Some(REFINEMENT_WORK), ..options.clone() }, budget) {
-        Ok(Some(found)) => Ok(found),
-        Ok(None) | Err(Stop::Limit(_)) => views::search(system, options, budget),
-        Err(stop) => Err(stop),
-    }
 }
 
 /// Why the last search failed. Where some goal is hopeless, that becomes the one that it met.

@@ -3,19 +3,21 @@
 use super::encode::{self, Encoder};
 use super::layout::Layout;
 use super::liveness::Dead;
-use super::refine::Link;
+use super::refine::{Link, Shortcut};
 use super::transition::Transition;
-use super::{Options, Round};
+use super::{Found, Options, Round};
 use crate::budget::{Budget, Stop};
 use crate::engine::bdd::{self, Bdd, BooleanFunction, BooleanFunctionQuant, Function, FunctionSubst, Renaming, Union};
 use crate::engine::oracle::Seen;
 use crate::symmetric::Step;
 use rustc_hash::FxHashMap;
 
-/// Why the views are no proof.
+/// Why a search ends early.
 pub enum Halt {
-    /// They meet the goal at this position.
+    /// The views meet the goal at this position.
     Hit(usize),
+    /// Views of fewer variables are a proof.
+    Overtaken(Box<Found>),
     Stopped(Stop),
 }
 
@@ -50,6 +52,8 @@ pub struct Search<'a> {
     options: &'a Options,
     budget: &'a Budget,
     mode: Mode,
+    /// Until it has been tried.
+    shortcut: Option<Shortcut>,
     dead: Dead,
     advancing: Renaming,
     /// The bits that speak of processes outside a view of full size.
@@ -70,6 +74,7 @@ impl<'a> Search<'a> {
             options,
             budget,
             mode,
+            shortcut: options.shortcut,
             dead,
             advancing,
             extras,
@@ -238,8 +243,10 @@ impl<'a> Search<'a> {
             if idle == rules.len() {
                 return Ok(views);
             }
-            if self.options.nodes.is_some_and(|limit| views.node_count() > limit) {
-                return Err(Stop::Limit("the views outgrew their share of the nodes".into()).into());
+            if let Some(shortcut) = self.shortcut.take_if(|shortcut| views.node_count() > shortcut.nodes)
+                && let Some(found) = shortcut.take(self.layout.system, self.options, self.budget)?
+            {
+                return Err(Halt::Overtaken(Box::new(found)));
             }
             *iterations += 1;
             self.budget.progress(|| {

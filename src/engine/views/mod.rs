@@ -21,7 +21,7 @@ use layout::Layout;
 use refine::Link;
 use set::ViewSet;
 
-pub use refine::search_few;
+pub use refine::Shortcut;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -37,8 +37,7 @@ pub struct Options {
     pub keep: Option<Vec<VariableId>>,
     /// Stop after making about this many BDD nodes.
     pub work: Option<u64>,
-    /// Stop when the set of views has more BDD nodes than this.
-    pub nodes: Option<usize>,
+    pub shortcut: Option<Shortcut>,
 }
 
 /// One round of the outer loop. A round that meets a goal is cut short, and counts no views.
@@ -130,6 +129,7 @@ fn run(system: &System, options: &Options, mode: Mode, budget: &Budget) -> Resul
         Ok(_) if closed => (None, Vec::new()),
         Ok(sets) => (None, (0..).zip(&sets).map(|(size, views)| ViewSet::new(&layout, views, size)).collect()),
         Err(Halt::Hit(goal)) => (Some(goal), Vec::new()),
+        Err(Halt::Overtaken(found)) => return Ok((*found, Vec::new())),
         Err(Halt::Stopped(stop)) => return Err(stop),
     };
     let statistics = Statistics {

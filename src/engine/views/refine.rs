@@ -21,14 +21,34 @@ pub struct Link {
     pub shape: super::encode::Shape,
 }
 
+/// When a search with all variables pauses to try few. That takes many searches, so it pays only
+/// where one is slow.
+#[derive(Clone, Copy, Debug)]
+pub struct Shortcut {
+    /// Once the set of views has more BDD nodes than this.
+    pub nodes: usize,
+    /// The BDD nodes that may be made before the paused search goes on.
+    pub work: u64,
+}
+
+impl Shortcut {
+    pub(super) fn take(self, system: &System, options: &Options, budget: &Budget) -> Result<Option<Found>, Stop> {
+        match search_few(system, &Options { work: Some(self.work), shortcut: None, ..options.clone() }, budget) {
+            Err(Stop::Limit(_)) => Ok(None),
+            result => result,
+        }
+    }
+}
+
 /// Views of few variables that exclude every goal. `None` when the counterexample does not depend
-/// on any other variable. `options.work` limits all the searches together.
-pub fn search_few(system: &System, options: &Options, budget: &Budget) -> Result<Option<Found>, Stop> {
+/// on any other variable, or when over three quarters of them are needed, which saves too little.
+/// `options.work` limits all the searches together.
+fn search_few(system: &System, options: &Options, budget: &Budget) -> Result<Option<Found>, Stop> {
     let layout = super::lay_out(system, options, false, budget)?;
     let replay = Replay::new(&layout, options.m)?;
     let mut kept = liveness::variables_read(system, system.goals.iter().map(|goal| goal.step.guard));
     let mut work = options.work;
-    loop {
+    while 4 * kept.len() <= 3 * system.state_variables().count() {
         let narrow = Options { keep: Some(kept.iter().copied().collect()), work, ..options.clone() };
         let (found, path) = super::run(system, &narrow, super::Mode::Tracing, budget)?;
         if found.hit.is_none() {
@@ -41,6 +61,7 @@ pub fn search_few(system: &System, options: &Options, budget: &Budget) -> Result
         kept.extend(blamed);
         work = work.map(|work| work.saturating_sub(found.statistics.work));
     }
+    Ok(None)
 }
 
 /// Runs counterexamples on views of all the variables, with no lemma about the other processes.
