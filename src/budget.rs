@@ -157,6 +157,22 @@ impl Budget {
     }
 }
 
+/// Looks at the memory after each mebibyte written, for a loop that can fill several between two
+/// rounds of the watchdog.
+#[derive(Default)]
+pub struct Meter(usize);
+
+impl Meter {
+    #[inline]
+    pub fn wrote(&mut self, words: &[u64], budget: &Budget) {
+        self.0 += size_of_val(words);
+        if self.0 >= 1 << 20 {
+            self.0 = 0;
+            budget.reserve(0).unwrap_or_else(|why| budget.stop(why));
+        }
+    }
+}
+
 fn resident_bytes() -> usize {
     memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem)
 }

@@ -10,7 +10,7 @@ use super::plugins::{PluggedOrder, PluggedStore, Plugins};
 use super::store::{Compact, Exact, Log, NO_STATE, POSITION_BITS, POSITION_MASK, Store};
 use super::trace::{Finale, rebuild};
 use super::worker::{Chunk, Sighting, Worker};
-use crate::budget::{Budget, Stop};
+use crate::budget::{Budget, Meter, Stop};
 use crate::engine::cluster::Cluster;
 use crate::evidence::Trace;
 use crate::model::{LocalId, PropertyId, PropertyKind};
@@ -279,7 +279,7 @@ impl<'a, S: Store> Search<'a, S> {
         let share = if parallel { SHARDS.div_ceil(rayon::current_num_threads()) } else { SHARDS };
         let insert = |(part, shards): (usize, &mut [S])| {
             let shard = |hash: u64| (hash as usize % SHARDS).wrapping_sub(part * share);
-            let mut own = Vec::new();
+            let (mut own, mut meter) = (Vec::new(), Meter::default());
             for chunk in chunks {
                 let mut count = 0;
                 own.resize(chunk.hashes.len(), (0, 0));
@@ -300,6 +300,7 @@ impl<'a, S: Store> Search<'a, S> {
                         shards[shard(hash)].insert(hash, &record[1..], record[0] as u32, budget)?
                     {
                         chunk.numbers[at].store((hash as u32) << POSITION_BITS | position, Relaxed);
+                        meter.wrote(record, budget);
                     }
                     if turn % 64 == 0 {
                         budget.check()?;

@@ -5,7 +5,7 @@ use super::machine::{Machine, Runner, Step};
 use super::store::{NO_STATE, hash};
 use super::trace::Finale;
 use super::twophase::Hastener;
-use crate::budget::Budget;
+use crate::budget::{Budget, Meter};
 use crate::model::{Fault, LocalId, PropertyId, PropertyKind};
 use crate::source::Diagnostic;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -91,6 +91,7 @@ impl<'a> Worker<'a> {
         let size = self.machine.words() + 1;
         let Chunk { hashes, successors, numbers, sightings, .. } = chunk;
         successors.clear();
+        let mut meter = Meter::default();
         let mut note = |step: &Step, parent: u32, state: &[u64], sightings: &mut Vec<Sighting>| match step.next {
             Ok(next) => {
                 step.covered.iter().for_each(|&property| sightings.push(Sighting::Covered(property)));
@@ -107,6 +108,7 @@ impl<'a> Worker<'a> {
                 });
                 successors.push(stale << 32 | u64::from(parent));
                 successors.extend(next.iter().copied());
+                meter.wrote(next, self.budget);
             }
             Err(fault) => sightings.push(Sighting::of(fault, parent, Finale::Firing)),
         };
