@@ -31,6 +31,12 @@ struct Use<'e, 't> {
     reorders: bool,
 }
 
+impl<'e, 't> Use<'e, 't> {
+    fn of(receive: &'e Receive<'t>) -> Self {
+        Use { channel: &receive.channel, breaks: &[Direction::Receive], reorders: receive.random }
+    }
+}
+
 /// Gives the condition under which a use is wrong in some way.
 type Test<'f, 'a, 't> = &'f dyn Fn(&mut Lowering<'a, 't>, &Use<'_, 't>) -> Result<Expr>;
 
@@ -154,10 +160,9 @@ impl<'a, 't> Lowering<'a, 't> {
     /// The checks on a receive that is tried during another process's offer. Only the receive that
     /// takes the offer gets as far as its fields.
     pub fn check_tried(&mut self, instance: usize, receive: &Receive<'t>, takes: bool, span: Span) -> Result<Block> {
-        let own = Use { channel: &receive.channel, breaks: &[Direction::Receive], reorders: receive.random };
         let operands = if takes { receive.operands() } else { receive.channel.indices().collect() };
         let sender = self.instance.replace(instance);
-        let checks = self.check_uses(&operands, Some(own), span);
+        let checks = self.check_uses(&operands, Some(Use::of(receive)), span);
         self.instance = sender;
         checks
     }
@@ -194,9 +199,7 @@ impl<'a, 't> Lowering<'a, 't> {
                 channel.indices().chain(values).collect(),
                 Some(Use { channel, breaks: &[Direction::Send], reorders: *sorted }),
             ),
-            Simple::Receive(receive @ Receive { channel, random, .. }) => {
-                (receive.operands(), Some(Use { channel, breaks: &[Direction::Receive], reorders: *random }))
-            }
+            Simple::Receive(receive) => (receive.operands(), Some(Use::of(receive))),
         };
         self.in_any(&operands, own, test, span)
     }
