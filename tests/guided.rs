@@ -33,8 +33,8 @@ fn an_instance_with_one_address_guides_the_proof() {
     assert_eq!(notes, ["The first guesses were the lemmas of an instance with smaller arrays."]);
 }
 
-/// The variables kept, and the views found in each round, where few variables are tried at once.
-fn views_with_shortcut(text: &str, work: Option<u64>) -> (usize, Vec<f64>) {
+/// The variables kept, the views of each round and whether the shortcut won, where it is tried at once.
+fn views_with_shortcut(text: &str, work: Option<u64>) -> (usize, Vec<f64>, bool) {
     let (model, budget) =
         (read(&mut Source::new("model.proto", text), Language::Proto, &[], None).unwrap(), Budget::unlimited());
     let properties: Vec<_> = model.property_ids().filter(|&id| model[id].is_safety()).collect();
@@ -43,7 +43,7 @@ fn views_with_shortcut(text: &str, work: Option<u64>) -> (usize, Vec<f64>) {
     let found =
         views::search(&system, &views::SearchOptions { m: 2, shortcut, ..Default::default() }, &budget).unwrap();
     assert!(check::lemmas(&system, found.lemmas(), &budget).is_ok());
-    (found.statistics.variables, found.statistics.rounds.iter().map(|round| round.views).collect())
+    (found.statistics.variables, found.statistics.rounds.iter().map(|round| round.views).collect(), found.is_narrow)
 }
 
 const LOCK: &str = "const N = 2;
