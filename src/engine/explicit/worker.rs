@@ -56,6 +56,7 @@ pub struct Chunk {
 pub struct Worker<'a> {
     machine: &'a Machine<'a>,
     budget: &'a Budget,
+    meter: Meter,
     pub runner: Runner<'a>,
     hastener: Option<Hastener<'a>>,
     /// The properties whose predicates are evaluated in each state.
@@ -77,6 +78,7 @@ impl<'a> Worker<'a> {
         Worker {
             machine,
             budget,
+            meter: Meter::default(),
             runner,
             hastener: Hastener::new(machine, budget),
             predicates,
@@ -91,7 +93,6 @@ impl<'a> Worker<'a> {
         let size = self.machine.words() + 1;
         let Chunk { hashes, successors, numbers, sightings, .. } = chunk;
         successors.clear();
-        let mut meter = Meter::default();
         let mut note = |step: &Step, parent: u32, state: &[u64], sightings: &mut Vec<Sighting>| match step.next {
             Ok(next) => {
                 step.covered.iter().for_each(|&property| sightings.push(Sighting::Covered(property)));
@@ -108,7 +109,7 @@ impl<'a> Worker<'a> {
                 });
                 successors.push(stale << 32 | u64::from(parent));
                 successors.extend(next.iter().copied());
-                meter.wrote(next, self.budget);
+                self.meter.wrote(next, self.budget);
             }
             Err(fault) => sightings.push(Sighting::of(fault, parent, Finale::Firing)),
         };
