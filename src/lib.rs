@@ -1,5 +1,6 @@
 //! Proves symmetric protocols safe for every number of processes, or finds the shortest bug.
 
+mod analysis;
 mod api;
 mod budget;
 mod check;
@@ -10,11 +11,12 @@ mod driver;
 mod engine;
 mod evidence;
 mod front;
+mod lower;
 mod lsp;
 mod model;
 mod report;
 mod source;
-mod symmetric;
+mod system;
 
 /// Internals that the tests and benchmarks need. They may change in any release.
 #[doc(hidden)]
@@ -25,9 +27,10 @@ pub mod testing {
     pub use crate::evidence::{Body, Fact, Lemma, Literal, Place, show};
     pub use crate::evidence::{LemmaFile, TraceFile};
     pub use crate::front::read;
+    pub use crate::lower::{Data, lower};
     pub use crate::model::{Cell, Fault, Interpreter, Language, Model, PropertyKind, TypeId};
     pub use crate::source::Source;
-    pub use crate::symmetric::{Data, System, lower};
+    pub use crate::system::System;
 
     pub mod check {
         pub use crate::check::{lemmas, surviving};

@@ -5,7 +5,7 @@ use super::Rejection;
 use super::obligation::{MAX_SLOTS, Obligation, Prover, Target};
 use crate::budget::{Budget, Stop};
 use crate::evidence::{Body, Fact, Lemma, Place};
-use crate::symmetric::{AtomId, Domain, Goal, SortId, Step, System, Term, TermId, Update, VariableId};
+use crate::system::{AtomId, Domain, Goal, SortId, Step, System, Term, TermId, Update, VariableId};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

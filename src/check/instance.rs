@@ -8,7 +8,7 @@
 use super::circuit::{Circuit, Solver, Wire, Wires};
 use crate::budget::Stop;
 use crate::evidence::{Body, Fact, Place};
-use crate::symmetric::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
+use crate::system::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, VecDeque};

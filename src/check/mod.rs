@@ -15,7 +15,7 @@ pub use lasso::fair;
 pub use replay::{Violated, trace};
 
 use crate::budget::Stop;
-use crate::symmetric::Claim;
+use crate::system::Claim;
 use std::fmt;
 
 /// Why evidence was not accepted. Lemmas and steps count from 0 here, and from 1 in the text.

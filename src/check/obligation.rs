@@ -8,7 +8,7 @@ use super::circuit::{Solver, Wire};
 use super::instance::Instance;
 use crate::budget::{Budget, Stop};
 use crate::evidence::{Lemma, Place};
-use crate::symmetric::{SortId, Step, System};
+use crate::system::{SortId, Step, System};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 

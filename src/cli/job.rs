@@ -60,7 +60,7 @@ pub fn read(source: &mut Source, reading: &Reading) -> Result<Model, Diagnostic>
 fn sized(task: &Task, model: Model) -> Result<Model, Diagnostic> {
     let Task::Explore(super::arguments::Explore { n: Some(n), .. }) = task else { return Ok(model) };
     let unsized_model = "-n needs a process type whose size is a constant; set a constant with -D instead";
-    let (_, size) = crate::symmetric::infer_size(&model)?.ok_or_else(|| Diagnostic::general(unsized_model))?;
+    let (_, size) = crate::analysis::sizes::infer_size(&model)?.ok_or_else(|| Diagnostic::general(unsized_model))?;
     model.resized(size, (*n).into())
 }
 

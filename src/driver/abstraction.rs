@@ -3,12 +3,12 @@
 use super::bugs;
 use super::outcome::Verdict;
 use super::prove::{DEFAULT_TIME, quick_proof};
+use crate::analysis::sizes::infer_size;
 use crate::budget::Budget;
 use crate::check::{self, Proved};
 use crate::engine::regions::{Abstraction, Abstractor, Part, Relevance, Why, replay};
 use crate::model::{ConstantId, Model, PropertyId};
 use crate::source::Diagnostic;
-use crate::symmetric::infer_size;
 use std::sync::Arc;
 
 /// The largest instance of an abstraction that is searched for a counterexample.

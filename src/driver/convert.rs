@@ -3,9 +3,9 @@
 use crate::budget::Budget;
 use crate::evidence::{Body, LemmaFile, show};
 use crate::front::{self, Defines};
+use crate::lower::{self, Data};
 use crate::model::{Language, Model, Property, PropertyKind};
 use crate::source::{Diagnostic, File, Source};
-use crate::symmetric::{self, Data};
 
 /// The model with saved lemmas as further invariants, so that another tool can test them.
 ///
@@ -20,9 +20,9 @@ pub fn with_lemmas(
 ) -> Result<Model, Diagnostic> {
     let properties: Vec<_> = model.property_ids().filter(|&id| model[id].is_safety()).collect();
     let data = if file.any_size_data() { Data::AnySize } else { Data::Fixed };
-    let mut system = symmetric::lower(model, &properties, data, budget)?;
+    let mut system = lower::lower(model, &properties, data, budget)?;
     if file.resolve(&system).iter().any(Result::is_err) {
-        system = symmetric::lower_whole(model, &properties, data, budget)?;
+        system = lower::lower_whole(model, &properties, data, budget)?;
     }
     let mut text = source.main().text.clone();
     for (lemma, number) in file.resolve(&system).into_iter().zip(1..) {
@@ -55,7 +55,7 @@ pub fn drop_temporal(model: &mut Model) {
 
 /// Names the process type where it can be inferred, as `.proto` declares it.
 pub fn name_processes(model: &mut Model) {
-    if let Ok(Some((ty, _))) = symmetric::infer_size(model) {
+    if let Ok(Some((ty, _))) = crate::analysis::sizes::infer_size(model) {
         model.process_type = Some(ty);
     }
 }

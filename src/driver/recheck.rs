@@ -5,9 +5,10 @@ use super::outcome::{Finding, Outcome, Verdict};
 use crate::budget::{Budget, Stop};
 use crate::check::{self, Rejection};
 use crate::evidence::{LemmaFile, show};
+use crate::lower::{self, Data};
 use crate::model::{Model, PropertyId, PropertyKind, TypeKind};
 use crate::source::{Diagnostic, Severity, Span};
-use crate::symmetric::{self, Claim, Data, System};
+use crate::system::{Claim, System};
 use std::sync::Arc;
 
 /// With no `properties` it checks all that the model has now, whatever the file says it proves.
@@ -37,10 +38,10 @@ fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget)
     let (mut outcome, mut standing) = (Outcome::new(Verdict::Proved), asked.to_vec());
     // A property that the lemmas do not imply is set aside, so that the others get their verdict.
     while outcome.proof.is_none() && !standing.is_empty() {
-        let mut system = symmetric::lower(model, &standing, data, budget)?;
+        let mut system = lower::lower(model, &standing, data, budget)?;
         // After an edit, a lemma may name a variable that nothing depends on any more.
         if file.resolve(&system).iter().any(Result::is_err) {
-            system = symmetric::lower_whole(model, &standing, data, budget)?;
+            system = lower::lower_whole(model, &standing, data, budget)?;
         }
         let system = Arc::new(system);
         if check::is_void(&system, budget).map_err(unfinished)?

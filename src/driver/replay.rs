@@ -2,12 +2,12 @@
 
 use super::outcome::{Finding, Outcome, Verdict, Violation};
 use super::recheck::unfinished;
+use crate::analysis::sizes::infer_size;
 use crate::budget::Budget;
 use crate::check::{self, Rejection};
 use crate::evidence::TraceFile;
 use crate::model::Model;
 use crate::source::Diagnostic;
-use crate::symmetric::infer_size;
 use std::sync::Arc;
 
 /// The model takes the trace's number of processes, and keeps its other constants.

@@ -2,7 +2,7 @@
 
 use crate::budget::{Budget, Stop};
 use crate::engine::views::{self, Found};
-use crate::symmetric::{SortId, System, VariableId};
+use crate::system::{SortId, System, VariableId};
 
 /// The sizes of view that are tried by default. One process rarely suffices and is never much cheaper.
 const SIZES: std::ops::RangeInclusive<u8> = 2..=4;

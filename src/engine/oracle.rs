@@ -2,7 +2,7 @@
 
 use crate::budget::Stop;
 use crate::evidence::{Literal, Place};
-use crate::symmetric::AtomId;
+use crate::system::AtomId;
 
 /// What a place holds in a view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

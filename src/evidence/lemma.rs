@@ -1,6 +1,6 @@
-//! Lemmas over the variables of a [`System`](crate::symmetric::System).
+//! Lemmas over the variables of a [`System`](crate::system::System).
 
-use crate::symmetric::{AtomId, VariableId};
+use crate::system::{AtomId, VariableId};
 use smallvec::SmallVec;
 
 /// A state variable, indexed by the lemma's processes, which are numbered from 0.

@@ -5,7 +5,7 @@ use super::show::{process_names, show, tokens};
 use super::{Body, Branch, Fact, Lemma, Literal, Place};
 use crate::model::Model;
 use crate::source::{Diagnostic, File, Source, nearest};
-use crate::symmetric::{AtomId, System, VariableId};
+use crate::system::{AtomId, System, VariableId};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -2,7 +2,7 @@
 
 use super::{Body, Fact, Lemma, Literal, Place};
 use crate::model::{Language, Model, TypeKind};
-use crate::symmetric::{AtomId, SortId, System};
+use crate::system::{AtomId, SortId, System};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 

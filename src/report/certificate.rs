@@ -6,7 +6,7 @@
 
 use crate::evidence::{Body, Fact, Lemma, Place, process_names, show};
 use crate::model::Model;
-use crate::symmetric::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
+use crate::system::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 

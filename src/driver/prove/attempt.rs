@@ -11,9 +11,10 @@ use crate::driver::outcome::{Obstacle, Round};
 use crate::driver::recheck::{needs_any_size, unfinished};
 use crate::engine::clauses::{Answer, Search};
 use crate::evidence::{Body, Lemma, show};
+use crate::lower::{Data, lower, lower_whole};
 use crate::model::{Model, PropertyId};
 use crate::source::{Diagnostic, Severity};
-use crate::symmetric::{Claim, Data, Goal, System, lower, lower_whole};
+use crate::system::{Claim, Goal, System};
 use std::sync::Arc;
 
 /// The obligations that the clause engine gets in the quick attempt, and in each later one.

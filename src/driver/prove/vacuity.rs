@@ -10,7 +10,7 @@ use crate::engine::clauses::{Answer, Search};
 use crate::evidence::Lemma;
 use crate::model::Model;
 use crate::source::Diagnostic;
-use crate::symmetric::{Claim, Goal, System};
+use crate::system::{Claim, Goal, System};
 
 /// The obligations that all such claims get together: this many, and a tenth of the proof's.
 const AUDIT_WORK: u64 = 300;

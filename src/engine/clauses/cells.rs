@@ -2,7 +2,7 @@
 
 use crate::evidence::{Body, Fact, Lemma, Literal, Place};
 use crate::index_type;
-use crate::symmetric::{AtomId, Domain, MAX_ATOMS, SortId, System, VariableId};
+use crate::system::{AtomId, Domain, MAX_ATOMS, SortId, System, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -5,7 +5,7 @@
 
 use super::cells::{Cell, CellId, Cells, Cube, MAX_SLOTS, Mask, NO, OTHER, SLOTS, Test, YES, is_expressible, slot_bit};
 use crate::index_type;
-use crate::symmetric::{AtomId, BoundId, Step, Term, TermId};
+use crate::system::{AtomId, BoundId, Step, Term, TermId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;

@@ -9,7 +9,7 @@ use super::samples::{PATIENCE, Samples};
 use super::state::{Datum, MEMBER, State};
 use crate::budget::Stop;
 use crate::engine::oracle::{Seen, View};
-use crate::symmetric::{SortId, Step};
+use crate::system::{SortId, Step};
 
 /// How often free choices are drawn to follow a counterexample from a sample.
 const TRIES: usize = 40;

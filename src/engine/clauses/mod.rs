@@ -23,7 +23,7 @@ mod theory;
 use crate::budget::{Budget, Stop};
 use crate::engine::oracle::Oracle;
 use crate::evidence::Lemma;
-use crate::symmetric::{Goal, System};
+use crate::system::{Goal, System};
 use cells::Cube;
 use prover::{Obligation, Prover, Question};
 use rustc_hash::FxHashSet;

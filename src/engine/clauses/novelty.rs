@@ -4,7 +4,7 @@
 //! earlier state had, up to the names of processes.
 
 use super::state::{Datum, MEMBER, Machine, State};
-use crate::symmetric::SortId;
+use crate::system::SortId;
 use std::hash::BuildHasher;
 
 const TABLE_BITS: u32 = 19;

@@ -6,7 +6,7 @@ use super::sat::Sat;
 use super::tableau::Tableau;
 use super::theory::{LemmaId, Support, Theory};
 use crate::budget::{Budget, Stop};
-use crate::symmetric::{Step, System, Term, TermId, VariableId};
+use crate::system::{Step, System, Term, TermId, VariableId};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -52,7 +52,7 @@ pub struct Prover<'s> {
 }
 
 /// The values that an update may store, apart from the one that is there.
-fn stored(system: &System, variable: VariableId, own: &[crate::symmetric::BoundId], value: TermId, depth: u32) -> Mask {
+fn stored(system: &System, variable: VariableId, own: &[crate::system::BoundId], value: TermId, depth: u32) -> Mask {
     match &system[value] {
         Term::Atom(atom) => {
             system[variable].domain.atoms.iter().position(|other| other == atom).map_or(0, |at| 1 << at)

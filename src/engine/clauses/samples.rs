@@ -6,7 +6,7 @@
 use super::cells::{Cell, CellId, Cells, Cube, Mask, NO, OTHER, Renaming, Test, YES, arrangements, slot_bit};
 use super::novelty::Novelty;
 use super::state::{Datum, MEMBER, Machine, State};
-use crate::symmetric::{SortId, Step, VariableId};
+use crate::system::{SortId, Step, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::rc::Rc;

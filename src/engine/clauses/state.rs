@@ -1,6 +1,6 @@
 //! States of a system with a few processes, and running its steps on them.
 
-use crate::symmetric::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
+use crate::system::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
 use smallvec::SmallVec;
 
 /// An atom's id, or [`MEMBER`] plus the number of a member. A process whose number is past the

@@ -8,7 +8,7 @@ use crate::budget::Stop;
 use crate::engine::bdd::{Bdd, BooleanFunction, Choices, Gather};
 use crate::engine::oracle::Seen;
 use crate::evidence::Place;
-use crate::symmetric::{AtomId, BoundId, Domain, Step, Term, TermId, VariableId};
+use crate::system::{AtomId, BoundId, Domain, Step, Term, TermId, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;

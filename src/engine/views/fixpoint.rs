@@ -9,7 +9,7 @@ use super::{Found, Options, Round};
 use crate::budget::{Budget, Stop};
 use crate::engine::bdd::{self, Bdd, BooleanFunction, BooleanFunctionQuant, Function, FunctionSubst, Renaming, Union};
 use crate::engine::oracle::Seen;
-use crate::symmetric::Step;
+use crate::system::Step;
 use rustc_hash::FxHashMap;
 
 /// Why a search ends early.

@@ -10,7 +10,7 @@ use crate::engine::bdd::{self, Bdd, Bit, BooleanFunction, Diagrams, Renaming};
 use crate::engine::oracle::Seen;
 use crate::evidence::Place;
 use crate::index_type;
-use crate::symmetric::{AtomId, Domain, SortId, System, VariableId};
+use crate::system::{AtomId, Domain, SortId, System, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cell::RefCell;

@@ -9,7 +9,7 @@ use crate::budget::Stop;
 use crate::engine::bdd::{self, Bdd, BooleanFunction, BooleanFunctionQuant};
 use crate::engine::oracle::Seen;
 use crate::evidence::Place;
-use crate::symmetric::{Step, System, Term, TermId, VariableId};
+use crate::system::{Step, System, Term, TermId, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -15,7 +15,7 @@ mod transition;
 use crate::budget::{Budget, Stop};
 use crate::engine::oracle::{Oracle, View};
 use crate::evidence::{Lemma, Literal};
-use crate::symmetric::{System, VariableId};
+use crate::system::{System, VariableId};
 use fixpoint::{Halt, Mode, Search};
 use layout::Layout;
 use refine::Link;

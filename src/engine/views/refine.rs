@@ -11,7 +11,7 @@ use super::{Found, Options};
 use crate::budget::{Budget, Stop};
 use crate::engine::bdd::{self, Bdd, BooleanFunction, BooleanFunctionQuant, Renaming};
 use crate::engine::oracle::Seen;
-use crate::symmetric::{Step, System, VariableId};
+use crate::system::{Step, System, VariableId};
 use std::collections::BTreeSet;
 
 /// A step of an abstract counterexample, apart from the diagrams that it was found on.

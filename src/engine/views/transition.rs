@@ -6,7 +6,7 @@ use super::liveness::Dead;
 use crate::budget::Stop;
 use crate::engine::bdd::{self, Bdd, BooleanFunction, BooleanFunctionQuant, Move};
 use crate::engine::oracle::Seen;
-use crate::symmetric::Step;
+use crate::system::Step;
 use std::collections::BTreeMap;
 
 #[derive(Clone)]

@@ -30,7 +30,7 @@ pub struct Lanes<'m> {
 impl<'m> Lanes<'m> {
     pub fn new(model: &'m Model) -> Self {
         let scalarset = || model.types.iter().position(|ty| matches!(ty.kind, TypeKind::Scalarset { .. }));
-        let inferred = || crate::symmetric::infer_size(model).ok().flatten().map(|(ty, _)| ty);
+        let inferred = || crate::analysis::sizes::infer_size(model).ok().flatten().map(|(ty, _)| ty);
         let process = model.process_type.or_else(inferred).or_else(|| scalarset().map(TypeId::new));
         let mut owners = vec![None; model.globals.len()];
         for process in &model.processes.all {

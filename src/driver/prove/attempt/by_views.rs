@@ -10,8 +10,9 @@ use crate::driver::recheck::needs_any_size;
 use crate::driver::views;
 use crate::engine::clauses::{Answer, Search};
 use crate::engine::views::Found;
+use crate::lower::Data;
 use crate::source::{Diagnostic, Severity, nearest};
-use crate::symmetric::{Data, System};
+use crate::system::System;
 use std::sync::Arc;
 
 impl Attempt<'_> {
@@ -40,7 +41,7 @@ impl Attempt<'_> {
         Ok(views::Options {
             m: self.options.m,
             strengthen_variables: variables
-                .map(|picked| picked.into_iter().map(crate::symmetric::VariableId::new).collect()),
+                .map(|picked| picked.into_iter().map(crate::system::VariableId::new).collect()),
             strengthen_rules: pick("rule", &self.options.strengthen_rules, rules)?,
         })
     }

@@ -1,12 +1,13 @@
 //! Where a model is too much work, the lemmas of a simpler one are the first guesses.
 
 use super::{Attempt, Attempted, QUICK_WORK, THOROUGH_WORK};
+use crate::analysis::sizes::infer_size;
 use crate::budget::Budget;
 use crate::driver::abstraction::prove_abstraction;
 use crate::driver::prove::quick_proof;
 use crate::evidence::{Body, Fact, Lemma, Literal, Place};
 use crate::model::{ConstantId, Model, TypeId, TypeKind, Value};
-use crate::symmetric::{System, infer_size};
+use crate::system::System;
 use std::sync::Arc;
 
 /// The obligations of the first attempt, where a smaller instance is there to fall back on.
@@ -69,7 +70,7 @@ pub(super) fn carried_over(from: &System, to: &System, lemmas: &[Lemma]) -> Vec<
         let fact = match &literal.fact {
             Fact::Among(at, atoms) => {
                 let at = place(at)?;
-                let twin = |atom: &crate::symmetric::AtomId| {
+                let twin = |atom: &crate::system::AtomId| {
                     to[at.variable]
                         .domain
                         .atoms

@@ -2,9 +2,9 @@
 
 use super::run::Run;
 use super::universe::{Lowered, outside};
-use super::{AtomId, BoundId, Domain, SortId, TermId, Variable};
 use crate::model::{Language, TypeId, TypeKind};
 use crate::source::Span;
+use crate::system::{AtomId, BoundId, Domain, SortId, TermId, Variable};
 use std::rc::Rc;
 
 #[derive(Clone, PartialEq, Eq)]
@@ -169,7 +169,7 @@ impl<'m> Run<'m> {
                     parts.push(self.assemble(*element, name, indices, span, leaf)?);
                 }
             }
-            TypeKind::Queue { capacity, .. } if capacity.value >= super::MAX_ATOMS as i128 - 1 => {
+            TypeKind::Queue { capacity, .. } if capacity.value >= crate::system::MAX_ATOMS as i128 - 1 => {
                 return outside(span, "a channel this long");
             }
             TypeKind::Queue { capacity, element } => {

@@ -3,9 +3,9 @@
 use super::run::Run;
 use super::universe::{Lowered, outside};
 use super::value::{Access, Location, Sym};
-use super::{Claim, Domain, TermId};
 use crate::model::{Binary, Expr, TypeKind};
 use crate::source::{Diagnostic, Span};
+use crate::system::{Claim, Domain, TermId};
 use std::rc::Rc;
 
 impl Location {

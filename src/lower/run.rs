@@ -3,10 +3,10 @@
 use super::builder::Builder;
 use super::universe::{Lowered, Universe, outside};
 use super::value::{Access, Location, Sym};
-use super::{AtomId, BoundId, Claim, SortId, TermId};
 use crate::budget::Budget;
 use crate::model::{Binder, Expr, FunctionId, LocalId, Model, Stmt, StmtKind, TypeId, TypeKind};
 use crate::source::{Diagnostic, Span};
+use crate::system::{AtomId, BoundId, Claim, SortId, TermId};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 

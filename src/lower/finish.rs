@@ -3,9 +3,9 @@
 
 use super::run::Run;
 use super::witness::name_processes;
-use super::{AtomId, Claim, Goal, Parameter, SortId, Step, System, Term, TermId, Terms, VariableId};
 use crate::model::PropertyId;
 use crate::source::{Diagnostic, Span};
+use crate::system::{AtomId, Claim, Goal, Parameter, SortId, Step, System, Term, TermId, Terms, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Steps as symbolic execution leaves them, each with its place in the model.
@@ -139,7 +139,7 @@ impl Run<'_> {
 struct Copy<'a> {
     from: &'a super::builder::Builder,
     terms: Terms,
-    variables: Vec<super::Variable>,
+    variables: Vec<crate::system::Variable>,
     new_terms: FxHashMap<TermId, TermId>,
     new_variables: FxHashMap<VariableId, VariableId>,
 }

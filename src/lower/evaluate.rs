@@ -3,9 +3,9 @@
 use super::run::Run;
 use super::universe::{Lowered, outside};
 use super::value::{Access, Location, Sym};
-use super::{Claim, SortId, Term, TermId};
 use crate::model::{Binary, Expr, ExprKind, PropertyId, Quantifier, TypeId, TypeKind, Unary, Value};
 use crate::source::Span;
+use crate::system::{Claim, SortId, Term, TermId};
 use std::rc::Rc;
 
 impl Run<'_> {

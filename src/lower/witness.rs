@@ -4,7 +4,7 @@
 //! The step keeps its meaning. The parameters let an instance of few processes decide it.
 
 use super::builder::Builder;
-use super::{AtomId, BoundId, Domain, Parameter, SortId, Step, Term, TermId};
+use crate::system::{AtomId, BoundId, Domain, Parameter, SortId, Step, Term, TermId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

@@ -1,12 +1,12 @@
 //! What a loop, a quantifier or a parameter ranges over, and quantifiers and counts.
 
 use super::run::Run;
-use super::size::Line;
 use super::universe::{Lowered, outside};
 use super::value::Sym;
-use super::{BoundId, Domain, SortId, TermId};
+use crate::analysis::sizes::Line;
 use crate::model::{self, Binary, Binder, Expr, ExprKind, Quantifier, TypeKind, Value, apply_binary};
 use crate::source::Span;
+use crate::system::{BoundId, Domain, SortId, TermId};
 use std::rc::Rc;
 
 /// The most values of a loop that is unrolled.

@@ -1,22 +1,34 @@
 //! Lowers a model to a [`System`], or says which construct lies outside the provable fragment.
 
+mod builder;
+mod collections;
+mod evaluate;
+mod finish;
+mod loops;
+mod operators;
+mod quantify;
+mod run;
 mod starts;
+mod universe;
+mod value;
+mod witness;
 
-use super::builder::Builder;
-use super::finish::Draft;
-use super::quantify::Range;
-use super::run::Run;
-use super::universe::{Failure, Lowered, Plan, Universe, outside};
-use super::value::Sym;
-use super::{
-    AtomId, BoundId, Claim, Domain, Goal, Parameter, SortId, Step, System, Term, TermId, Update, VariableId, infer_size,
-};
+use self::builder::Builder;
+use self::finish::Draft;
+use self::quantify::Range;
+use self::run::Run;
+use self::universe::{Failure, Lowered, Plan, Universe, outside};
+use self::value::Sym;
+use crate::analysis::sizes::infer_size;
 use crate::budget::Budget;
 use crate::model::{
     self, Binary, Expr, ExprKind, GlobalId, Model, Predicate, Prefix, PropertyId, PropertyKind, Quantifier, Rule,
     StmtKind, TypeId, TypeKind,
 };
 use crate::source::{Diagnostic, Span};
+use crate::system::{
+    AtomId, BoundId, Claim, Domain, Goal, Parameter, SortId, Step, System, Term, TermId, Update, VariableId,
+};
 
 /// The most steps that rules expand to, one for each value of their finite parameters.
 const MAX_STEPS: usize = 20_000;

@@ -1,9 +1,10 @@
 //! Divides the values of a model's types into atoms and the members of index sorts.
 
-use super::size::{Dependence, Line, constants_of};
-use super::{AtomId, Data, Domain, MAX_ATOMS, Sort, SortId};
+use super::Data;
+use crate::analysis::sizes::{Dependence, Line, constants_of};
 use crate::model::{ConstantId, GlobalId, Model, TypeId, TypeKind, Value};
 use crate::source::{Diagnostic, Span};
+use crate::system::{AtomId, Domain, MAX_ATOMS, Sort, SortId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 

@@ -5,13 +5,13 @@ use crate::source::Diagnostic;
 
 /// `slope * N + offset`
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Line {
+pub struct Line {
     pub slope: Value,
     pub offset: Value,
 }
 
 /// Which of a model's constants follow one of them.
-pub(super) struct Dependence<'m> {
+pub struct Dependence<'m> {
     model: &'m Model,
     /// Each constant as a function of N; `None` where that is not linear.
     lines: Vec<Option<Line>>,
@@ -87,7 +87,7 @@ fn bounds(model: &Model, ty: TypeId) -> Vec<&Expr> {
 }
 
 /// The constants in the bounds of a type, each followed back through constants that only rename.
-pub(super) fn constants_of(model: &Model, ty: TypeId) -> Vec<ConstantId> {
+pub fn constants_of(model: &Model, ty: TypeId) -> Vec<ConstantId> {
     let mut constants = Vec::new();
     for bound in bounds(model, ty) {
         bound.walk(&mut |inner| {

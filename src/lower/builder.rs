@@ -1,6 +1,6 @@
 //! Builds terms in simplified form, knowing which values each variable can take.
 
-use super::{AtomId, BoundId, Domain, SortId, Term, TermId, Terms, Variable, VariableId};
+use crate::system::{AtomId, BoundId, Domain, SortId, Term, TermId, Terms, Variable, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

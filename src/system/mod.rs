@@ -5,23 +5,8 @@
 //! included, and a system cannot tell them apart except by order, where the sort has one.
 //! Every run of the model, at every N, is matched by a run of its [`System`].
 
-mod builder;
-mod collections;
-mod evaluate;
-mod finish;
-mod loops;
-mod lower;
-mod operators;
-mod quantify;
-mod run;
-mod size;
 mod term;
-mod universe;
-mod value;
-mod witness;
 
-pub use lower::{Data, lower, lower_whole};
-pub use size::infer_size;
 pub use term::{Term, TermId, Terms};
 
 use crate::index_type;

@@ -1,10 +1,10 @@
 //! Lowers the start states, and declares the state variables with the values that those leave in them.
 
+use super::universe::Lowered;
+use super::value::Sym;
 use super::{Lowering, Start, step};
 use crate::model::{GlobalId, Rule};
-use crate::symmetric::universe::Lowered;
-use crate::symmetric::value::Sym;
-use crate::symmetric::{AtomId, Domain, SortId, TermId, Update, Variable, VariableId};
+use crate::system::{AtomId, Domain, SortId, TermId, Update, Variable, VariableId};
 
 impl Lowering<'_> {
     /// A process that a literal names is missing from the smallest instances. Each such has an

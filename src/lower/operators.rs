@@ -3,9 +3,9 @@
 use super::run::Run;
 use super::universe::{Lowered, outside};
 use super::value::Sym;
-use super::{AtomId, Claim, Domain, MAX_ATOMS, SortId, TermId};
 use crate::model::{Binary, Expr, Fault, TypeId, Unary, Value, apply_binary, apply_unary};
 use crate::source::Span;
+use crate::system::{AtomId, Claim, Domain, MAX_ATOMS, SortId, TermId};
 use std::collections::BTreeMap;
 
 impl Run<'_> {

@@ -78,7 +78,7 @@ impl Terms {
         &self.free[id.index()]
     }
 
-    pub(super) fn intern(&mut self, term: Term) -> TermId {
+    pub(crate) fn intern(&mut self, term: Term) -> TermId {
         if let Some(&id) = self.ids.get(&term) {
             return id;
         }

@@ -10,9 +10,9 @@ use super::quantify::Range;
 use super::run::Run;
 use super::universe::{Lowered, outside};
 use super::value::Sym;
-use super::{AtomId, BoundId, Domain, Term, TermId, Variable, VariableId};
 use crate::model::{Binder, Stmt, TypeId, TypeKind};
 use crate::source::{Diagnostic, Span};
+use crate::system::{AtomId, BoundId, Domain, Term, TermId, Variable, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -164,7 +164,7 @@ impl Run<'_> {
             (&Sym::Scalar(old), &Sym::Scalar(new)) => {
                 let domain = match ty {
                     Some(ty) => (*self.universe.domain(ty, span)?).clone(),
-                    None => Domain { atoms: self.queue_lengths(super::MAX_ATOMS as i128), sort: None },
+                    None => Domain { atoms: self.queue_lengths(crate::system::MAX_ATOMS as i128), sort: None },
                 };
                 let scalar = Changed {
                     indices: indices.clone(),

@@ -1,0 +1,3 @@
+//! Facts about a model, each computed in one place. Nothing here changes a model.
+
+pub mod sizes;
