@@ -8,13 +8,16 @@
 //! After the verdict (or several, joined by `|`), `field=value` compares a field of the JSON
 //! answer. `steps` is the length of the trace, `bounds.c` reaches into an object, and
 //! `properties.NAME` is that property's verdict. `field~text` comes last, and looks for the rest
-//! of the line in the field. `MODELS=part cargo test --test models` runs the paths that contain `part`.
+//! of the line in the field.
+//!
+//! Each file is a test, named by its path: `cargo test --release --test models promela/` runs a folder.
 
 pub mod common;
 
-use rayon::prelude::*;
+use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 const EXTENSIONS: [&str; 6] = ["proto", "m", "mur", "murphi", "cub", "pml"];
 
@@ -50,23 +53,26 @@ fn mismatch(model: &str, expectation: &str) -> Option<String> {
     (!(contained && verdict && figures)).then(|| format!("got {answer}"))
 }
 
-fn failures(path: &Path) -> Vec<String> {
-    let (model, text) = (path.to_string_lossy(), common::text(&std::fs::read(path).unwrap()));
+fn meets_expectations(path: &Path) -> Result<(), Failed> {
+    let (model, text) = (path.to_string_lossy(), common::text(&std::fs::read(path)?));
     let lines: Vec<_> = text.lines().filter_map(|line| line.split_once("expect:")).map(|(_, rest)| rest).collect();
     if lines.is_empty() {
-        return vec![format!("{model} has no `expect:` line")];
+        return Err("the model has no `expect:` line".into());
     }
     let lines = lines.into_iter().map(|line| line.trim().trim_end_matches("*)").trim_end_matches("*/"));
-    lines.filter_map(|line| mismatch(&model, line).map(|wrong| format!("{model}: {line}\n    {wrong}"))).collect()
+    let failures: Vec<_> =
+        lines.filter_map(|line| mismatch(&model, line).map(|wrong| format!("{line}\n    {wrong}"))).collect();
+    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
 }
 
-#[test]
-fn every_model_gives_its_expected_answer() {
-    let part = std::env::var("MODELS").unwrap_or_default();
-    let mut models = models_under(Path::new(&common::repository("tests/models")));
-    models.retain(|path| path.to_string_lossy().contains(&part));
+fn main() -> ExitCode {
+    let folder = PathBuf::from(common::repository("tests/models"));
+    let mut models = models_under(&folder);
     models.sort();
     assert!(!models.is_empty(), "no models were found");
-    let failures: Vec<_> = models.par_iter().flat_map(|path| failures(path)).collect();
-    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+    let trials = models.into_iter().map(|path| {
+        let name = path.strip_prefix(&folder).unwrap().display().to_string();
+        Trial::test(name, move || meets_expectations(&path))
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

@@ -1,6 +1,6 @@
 //! Runs the binary as a user would, in a scratch folder.
 //!
-//! Each test crate uses a part of this, so declare it as `pub mod common;`.
+//! The suite and the model harness each use a part of this, so declare it as `pub mod common;`.
 
 use serde_json::Value;
 use std::path::{Path, PathBuf};

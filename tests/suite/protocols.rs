@@ -1,8 +1,6 @@
 //! The shipped protocols are the ones they claim to be, and have the verdicts they claim.
 
-pub mod common;
-
-use common::{repository, verdict_of};
+use crate::common::{self, repository, verdict_of};
 use paramcheck::testing::{self, Interpreter, Language, Source};
 use serde_json::Value;
 use std::collections::HashSet;

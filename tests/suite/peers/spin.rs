@@ -1,8 +1,6 @@
 //! Compares `explore` with Spin's verifier on every Promela model that has a verdict.
 
-pub mod common;
-
-use common::{Scratch, text};
+use crate::common::{self, Scratch, text};
 use rayon::prelude::*;
 use std::process::Command;
 

@@ -1,11 +1,8 @@
 //! Opens the HTML report in headless Chromium and steps through its trace by keyboard.
 //!
 //! The screenshot is left in `target/tmp/report.png`; docs/report.png is a copy of it.
-#![cfg(unix)]
 
-pub mod common;
-
-use common::{Scratch, repository};
+use crate::common::{Scratch, repository};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};

@@ -1,8 +1,6 @@
 //! What the Murphi reader refuses, how it names things, and which spellings it takes as the same.
 
-pub mod common;
-
-use common::Scratch;
+use crate::common::{self, Scratch};
 use serde_json::Value;
 
 const START: &str = "var x: 0..3; startstate x := 0; end;\n";

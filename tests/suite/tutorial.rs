@@ -1,8 +1,6 @@
 //! Follows the manual as a reader would: saves its model, applies its edits and runs its commands.
 
-pub mod common;
-
-use common::{Scratch, repository, text};
+use crate::common::{Scratch, repository, text};
 
 /// The language and the text of each fenced block.
 fn blocks(page: &str) -> Vec<(String, String)> {

@@ -1,8 +1,6 @@
 //! What a verdict says about itself, and what scripts rely on.
 
-pub mod common;
-
-use common::{Scratch, repository, text, verdict_of};
+use crate::common::{Scratch, repository, text, verdict_of};
 use serde_json::{Value, json};
 
 const LOCK: &str = "

@@ -1,8 +1,6 @@
 //! Rumur checks the Murphi form of our models, with the lemmas that prove them as invariants.
 
-pub mod common;
-
-use common::{Scratch, repository, text};
+use crate::common::{Scratch, repository, text};
 use std::process::{Command, Output};
 
 fn succeed(command: &mut Command) -> Output {

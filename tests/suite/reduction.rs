@@ -1,7 +1,6 @@
 //! Generated models get the same verdicts, and traces as short, with and without the reduction.
 
-pub mod common;
-
+use crate::common;
 use fastrand::Rng;
 use rayon::prelude::*;
 use serde_json::Value;

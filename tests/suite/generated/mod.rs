@@ -2,12 +2,10 @@
 //!
 //! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` widen the search.
 
-#[path = "../common/mod.rs"]
-pub mod common;
 mod oracle;
-mod protocol;
+pub mod protocol;
 
-use common::Scratch;
+use crate::common::Scratch;
 use oracle::{Failure, Oracle};
 use paramcheck::testing::{Body, Budget, Data, Fact, Lemma, Literal, Place, System, TypeId, check, lower, show, views};
 use proptest::prelude::*;

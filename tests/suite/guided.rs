@@ -14,7 +14,7 @@ fn notes(text: &str) -> Vec<String> {
 
 #[test]
 fn an_abstraction_guides_the_proof() {
-    let notes = notes(include_str!("../protocols/szymanski.proto"));
+    let notes = notes(include_str!("../../protocols/szymanski.proto"));
     assert_eq!(notes, ["The first guesses were the lemmas of an abstraction."]);
 }
 

@@ -1,8 +1,6 @@
 //! A converted model has the verdict, the states and the shortest trace of the original.
 
-pub mod common;
-
-use common::{Scratch, repository, text};
+use crate::common::{self, Scratch, repository, text};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 

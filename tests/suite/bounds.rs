@@ -1,8 +1,6 @@
 //! Channel bounds against the fullest state that explicit search reaches, and the options of `bounds`.
 
-pub mod common;
-
-use common::Scratch;
+use crate::common::{self, Scratch};
 use rayon::prelude::*;
 use serde_json::Value;
 

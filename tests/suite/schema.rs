@@ -1,8 +1,6 @@
 //! Holds real answers to docs/schema.json. A field that the schema does not list fails too.
 
-pub mod common;
-
-use common::{Scratch, repository};
+use crate::common::{Scratch, repository};
 use serde_json::{Value, json};
 
 /// Validates the keywords that the schema uses.

@@ -1,8 +1,6 @@
 //! The contents of `--junit` and `--report` files.
 
-pub mod common;
-
-use common::{Scratch, repository, text};
+use crate::common::{Scratch, repository, text};
 
 const MARKUP: &str = "<b>&\u{1b}[31m</style>";
 

@@ -1,9 +1,6 @@
 //! Limits, signals, and outputs that cannot be written.
-#![cfg(target_os = "linux")]
 
-pub mod common;
-
-use common::{Scratch, answer, repository, text, verdict_of};
+use crate::common::{Scratch, answer, repository, text, verdict_of};
 use paramcheck::testing::Budget;
 use std::io::Write;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};

@@ -1,8 +1,6 @@
 //! z3 and cvc5 confirm the certificates of the shipped protocols, and refute a weakened one.
 
-pub mod common;
-
-use common::{Scratch, repository, text};
+use crate::common::{Scratch, repository, text};
 use std::process::Command;
 
 const SOLVERS: [&[&str]; 2] = [&["z3"], &["cvc5", "--incremental"]];

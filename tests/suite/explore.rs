@@ -1,11 +1,8 @@
 //! The explicit search against the reference interpreter, and its promises about threads and limits.
 
-pub mod common;
-pub mod random_murphi;
-
-use common::{Scratch, repository, verdict_of};
+use crate::common::{self, Scratch, repository, verdict_of};
+use crate::random_murphi::{self, Dialect};
 use paramcheck::testing::{Fault, Interpreter, Language, Model, PropertyKind, Source, read};
-use random_murphi::Dialect;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashSet};
 

@@ -2,13 +2,10 @@
 //!
 //! `ABSTRACTION_CASES` widens the search.
 
-#[path = "../common/mod.rs"]
-pub mod common;
 mod pools;
-#[path = "../generated/protocol.rs"]
-mod protocol;
 
-use common::{Scratch, repository, text};
+use crate::common::{self, Scratch, repository, text};
+use crate::generated::protocol;
 use fastrand::Rng;
 use paramcheck::testing::{Cell, Fault, Interpreter, Language, Model, PropertyKind, Source, read};
 use std::collections::{BTreeSet, HashMap};

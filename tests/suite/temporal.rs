@@ -1,7 +1,6 @@
 //! Temporal properties on generated models that have one run, whose answers are therefore known.
 
-pub mod common;
-
+use crate::common;
 use fastrand::Rng;
 
 /// A run: the truth of `a` and `b` at each position, and where it goes on after the last.

@@ -1,10 +1,7 @@
 //! Counts of states and of orbits on generated models, beside Rumur's.
 
-pub mod common;
-pub mod random_murphi;
-
-use common::{Scratch, text};
-use random_murphi::Dialect;
+use crate::common::{Scratch, text};
+use crate::random_murphi::{self, Dialect};
 use rayon::prelude::*;
 use std::process::Command;
 

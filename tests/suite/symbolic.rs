@@ -1,7 +1,6 @@
 //! The symbolic explorer against the explicit one, and against itself with the reduction on.
 
-pub mod common;
-
+use crate::common;
 use serde_json::Value;
 
 fn explore(model: &str, options: &[&str]) -> Value {

@@ -1,8 +1,6 @@
 //! `explore` across worker processes, all on loopback.
 
-pub mod common;
-
-use common::{Scratch, repository};
+use crate::common::{self, Scratch, repository};
 use serde_json::Value;
 use std::net::TcpListener;
 use std::process::{Child, Stdio};

@@ -1,8 +1,6 @@
 //! Every reader refuses input that is too deep or too large, and names the limit.
 
-pub mod common;
-
-use common::Scratch;
+use crate::common::Scratch;
 
 const MANY: usize = 1_000_000;
 

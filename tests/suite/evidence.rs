@@ -1,9 +1,7 @@
 //! The checker accepts true evidence, and refuses corrupted lemmas, models and traces for the
 //! right reason.
 
-pub mod common;
-
-use common::{Scratch, verdict_of};
+use crate::common::{self, Scratch, verdict_of};
 use serde_json::Value;
 
 const LOCK: &str = "

@@ -1,7 +1,6 @@
 //! Talks to `paramcheck lsp` as an editor does.
 
-pub mod common;
-
+use crate::common;
 use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
 use std::io::BufReader;

@@ -1,0 +1,32 @@
+//! The integration tests. They are one crate, because each crate links the whole library anew.
+//!
+//! `cargo test --release --test suite bounds::` runs one module.
+
+#[path = "../common/mod.rs"]
+pub mod common;
+
+mod abstraction;
+mod bounds;
+mod convert;
+mod distributed;
+mod evidence;
+mod explore;
+#[cfg(target_os = "linux")]
+mod faults;
+mod generated;
+mod guided;
+mod layers;
+mod lsp;
+mod murphi;
+mod peers;
+mod proto;
+mod protocols;
+mod random_murphi;
+mod reader_limits;
+mod reduction;
+mod report;
+mod schema;
+mod signoff;
+mod symbolic;
+mod temporal;
+mod tutorial;
