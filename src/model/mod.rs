@@ -10,6 +10,7 @@ mod interpret;
 mod names;
 mod process;
 mod property;
+mod rewrite;
 mod types;
 
 pub use constant::{apply_binary, apply_unary};
