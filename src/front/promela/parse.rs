@@ -22,6 +22,12 @@ pub enum Terminal<'t> {
     Fixed(&'t str),
 }
 
+/// What the parser returns. Its first terminal, which no text can contain, says which is wanted.
+pub enum Phrase<'t> {
+    File(Vec<Unit<'t>>),
+    Condition(Expr<'t>),
+}
+
 const STATEMENT_KEYWORDS: &str = "assert atomic bit bool break byte chan d_step do else empty false for full goto hidden \
     if int len local mtype nempty nfull pid printf printm run select short show skip timeout true unsigned xr xs _nr_pr _pid";
 const OTHER_KEYWORDS: &str = "_ active eval fi init ltl od of proctype provided typedef";
@@ -57,11 +63,18 @@ pub fn expand_inlines(mut tokens: &[Token]) -> Result<Vec<Token>> {
 
 pub fn units(tokens: &[Token]) -> Result<Vec<Unit<'_>>> {
     let end = tokens.last().map(|last| last.span).unwrap_or_default();
-    grammar::FileParser::new().parse(terminals(tokens)?).map_err(|error| syntax_error(error, end))
+    let Phrase::File(units) = phrase("@file", tokens, end)? else { unreachable!() };
+    Ok(units)
 }
 
 pub fn expression(tokens: &[Token], span: Span) -> Result<Expr<'_>> {
-    grammar::ConditionParser::new().parse(terminals(tokens)?).map_err(|error| syntax_error(error, span))
+    let Phrase::Condition(condition) = phrase("@condition", tokens, span)? else { unreachable!() };
+    Ok(condition)
+}
+
+fn phrase<'t>(goal: &'static str, tokens: &'t [Token], end: Span) -> Result<Phrase<'t>> {
+    let terminals = std::iter::once((end, Terminal::Fixed(goal), end)).chain(terminals(tokens)?);
+    grammar::PhraseParser::new().parse(terminals).map_err(|error| syntax_error(error, end))
 }
 
 fn syntax_error(error: ParseError<Span, Terminal, Diagnostic>, end: Span) -> Diagnostic {

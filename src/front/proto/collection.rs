@@ -6,7 +6,7 @@ use super::call::check_arity;
 use super::expr::is_repeatable;
 use super::extension::Extension;
 use super::scope::{Access, Context, Meaning, Names, Reader, fail, unknown};
-use super::{Result, grammar, syntax_error, tokens};
+use super::{Result, parse};
 use crate::model::{Block, Bound, Expr, ExprKind, StmtKind, TypeId, TypeKind};
 use crate::source::{Diagnostic, Span};
 
@@ -33,9 +33,9 @@ impl Collection<'_> {
 
     fn operation(&self, name: &Name, span: Span) -> Result<ast::Function> {
         let text = self.extension.operations();
-        let items = grammar::ItemsParser::new().parse(Origin(Some(span)), tokens(text));
+        let items = parse::items(text, Origin(Some(span)));
         let mut operations = Vec::new();
-        for item in items.map_err(|error| self.misread(syntax_error(error, text), span))? {
+        for item in items.map_err(|error| self.misread(error, span))? {
             match item.kind {
                 ast::ItemKind::Function(function) if function.name.text == name.text => return Ok(function),
                 ast::ItemKind::Function(function) => operations.push(function.name.text),
@@ -100,15 +100,13 @@ impl<'a> Reader<'a> {
         }
         let collection = Collection { extension, element, capacity };
         let first_new = TypeId::new(self.model.types.len());
-        let ty = self.expand(&collection, None, span, |this| {
-            let encoding = grammar::TypeParser::new().parse(Origin(Some(span)), tokens(text));
-            match this.ty(&encoding.map_err(|error| syntax_error(error, text))?)? {
+        let ty =
+            self.expand(&collection, None, span, |this| match this.ty(&parse::ty(text, Origin(Some(span)))?)? {
                 ty if ty < first_new || this.collections.contains_key(&ty) => {
                     fail(span, "the encoding must be a new type, such as a record")
                 }
                 ty => Ok(ty),
-            }
-        })?;
+            })?;
         if !matches!(self.model[ty].kind, TypeKind::Multiset { .. } | TypeKind::Queue { .. }) {
             self.starts_cleared.insert(ty);
         }
@@ -250,8 +248,7 @@ impl<'a> Reader<'a> {
                     this.block(body)
                 })?);
                 if !nested {
-                    let statements = grammar::StatementsParser::new().parse(Origin(Some(span)), tokens(canonical));
-                    block.extend(this.block(&statements.map_err(|error| syntax_error(error, canonical))?)?);
+                    block.extend(this.block(&parse::statements(canonical, Origin(Some(span)))?)?);
                 }
                 Ok(())
             })?;

@@ -5,7 +5,7 @@ use super::expr::{and, implies};
 use super::scope::{Context, Meaning, Reader, fail};
 use super::stmt::LIVE;
 use super::types::contains;
-use super::{Result, grammar, syntax_error, tokens};
+use super::{Result, parse};
 use crate::model::{
     Binary, Domain, Expr, ExprKind, Field, GlobalId, Model, Predicate, Prefix, Property, PropertyKind, Rule, StmtKind,
     TypeId, TypeKind,
@@ -111,9 +111,7 @@ impl Reader<'_> {
             (None, None) => {
                 return fail(name.span, format!("`{0}` has no value; give it with `-D {0}=VALUE`", name.text));
             }
-            (Some((_, text)), written) => grammar::ExprParser::new()
-                .parse(Origin(Some(name.span)), tokens(text))
-                .map_err(|error| syntax_error(error, text))
+            (Some((_, text)), written) => parse::expr(text, Origin(Some(name.span)))
                 .and_then(|value| match written {
                     Some(written) => self.typed(&value, written.ty),
                     None => self.expr(&value, None),

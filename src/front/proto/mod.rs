@@ -6,6 +6,7 @@ mod collection;
 mod declare;
 mod expr;
 mod extension;
+mod parse;
 mod scope;
 mod stmt;
 mod temporal;
@@ -16,12 +17,11 @@ lalrpop_util::lalrpop_mod!(grammar, "/front/proto/grammar.rs");
 
 pub use extension::Extension;
 
-use super::syntax::{check_defines, diagnose, tokens};
+use super::syntax::{check_defines, tokens};
 use super::{Defines, Reference};
 use crate::model::Model;
 use crate::source::{Diagnostic, Source, Span};
 use ast::Origin;
-use lalrpop_util::ParseError;
 use token::Token;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -34,8 +34,7 @@ pub fn read(
     references: Option<&mut Vec<Reference>>,
 ) -> Result<Model> {
     let text = &source.main().text;
-    let items = grammar::ItemsParser::new().parse(Origin(None), tokens(text)).map_err(|error| {
-        let error = syntax_error(error, text);
+    let items = parse::items(text, Origin(None)).map_err(|error| {
         if is_protocol_buffers(text) {
             let message = "this is a Protocol Buffers file, not a model: paramcheck's .proto is another language";
             Diagnostic { message: message.into(), ..error }
@@ -51,26 +50,6 @@ pub fn read(
     let model = reader.finish()?;
     check_defines(defines, model.constants.iter().map(|constant| &*constant.name))?;
     Ok(model)
-}
-
-fn syntax_error(mut error: ParseError<usize, Token, Diagnostic>, text: &str) -> Diagnostic {
-    if let ParseError::UnrecognizedToken { expected, .. } | ParseError::UnrecognizedEof { expected, .. } = &mut error {
-        let has = |terminal: &str| expected.iter().any(|other| other.trim_matches('"') == terminal);
-        // Where a whole class of things may start, its name says more than its first tokens.
-        let summary: &[&str] = match () {
-            () if has("fn") => &["a declaration"],
-            () if has("while") => &["a statement", "}"],
-            () if has("union") => &["a type"],
-            () if has("number") => &["an expression"],
-            () if has("name") => &["name"],
-            () if has("*") && has(";") => &[";", "an operator"],
-            () => &[],
-        };
-        if !summary.is_empty() {
-            *expected = summary.iter().map(|terminal| terminal.to_string()).collect();
-        }
-    }
-    diagnose(error, text)
 }
 
 fn is_protocol_buffers(text: &str) -> bool {
