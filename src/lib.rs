@@ -10,6 +10,8 @@ mod convert;
 mod driver;
 mod engine;
 mod evidence;
+#[cfg(test)]
+mod fixture;
 mod front;
 mod lower;
 mod lsp;

@@ -1,9 +1,7 @@
 //! What a model does with its variables, parameters and types: the facts that both printers need.
 
-use crate::model::{
-    Binder, Domain, Expr, ExprKind, FunctionId, GlobalId, LocalId, Ltl, Model, Prefix, PropertyKind, Stmt, StmtKind,
-    TypeKind,
-};
+use crate::analysis::pieces::Pieces;
+use crate::model::{Domain, Expr, ExprKind, FunctionId, GlobalId, LocalId, Model, Stmt, StmtKind, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The variable that a place is part of, once aliases are followed.
@@ -11,112 +9,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub enum Root {
     Global(GlobalId),
     Local(LocalId),
-}
-
-/// Every piece of a model's code, inner ones included.
-#[derive(Default)]
-pub struct Pieces<'m> {
-    pub statements: Vec<&'m Stmt>,
-    pub exprs: Vec<&'m Expr>,
-    pub binders: Vec<&'m Binder>,
-    pub aliases: Vec<(LocalId, &'m Expr)>,
-    pub calls: Vec<(FunctionId, &'m [Expr])>,
-}
-
-impl<'m> Pieces<'m> {
-    pub fn of_block(block: &'m [Stmt]) -> Self {
-        let mut pieces = Pieces::default();
-        pieces.block(block);
-        pieces
-    }
-
-    pub fn of_expr(expr: &'m Expr) -> Self {
-        let mut pieces = Pieces::default();
-        pieces.expr(expr);
-        pieces
-    }
-
-    fn of_model(model: &'m Model) -> Self {
-        let mut pieces = Pieces::default();
-        model.constants.iter().for_each(|constant| pieces.expr(&constant.definition));
-        model.functions.iter().for_each(|function| pieces.block(&function.body));
-        for rule in model.starts.iter().chain(&model.rules) {
-            pieces.prefix(&rule.prefix);
-            rule.guard.iter().for_each(|guard| pieces.expr(guard));
-            pieces.block(&rule.body);
-        }
-        let mut predicates: Vec<_> = model.assumptions.iter().collect();
-        for property in model.properties.iter().chain(&model.hints) {
-            match &property.kind {
-                PropertyKind::Invariant(predicate)
-                | PropertyKind::Cover(Some(predicate))
-                | PropertyKind::Liveness(predicate) => predicates.push(predicate),
-                PropertyKind::Temporal(prefix, formula) => {
-                    pieces.prefix(prefix);
-                    pieces.formula(formula);
-                }
-                _ => {}
-            }
-        }
-        for predicate in predicates {
-            pieces.prefix(&predicate.prefix);
-            pieces.expr(&predicate.condition);
-        }
-        model.valid_end.iter().for_each(|end| pieces.expr(end));
-        pieces
-    }
-
-    fn formula(&mut self, formula: &'m Ltl) {
-        match formula {
-            Ltl::Atom(atom) => self.expr(atom),
-            Ltl::Not(a) | Ltl::Next(a) | Ltl::Always(a) | Ltl::Eventually(a) => self.formula(a),
-            Ltl::And(a, b) | Ltl::Or(a, b) | Ltl::Until(a, b) | Ltl::Release(a, b) => {
-                self.formula(a);
-                self.formula(b);
-            }
-        }
-    }
-
-    fn prefix(&mut self, prefix: &'m [Prefix]) {
-        for entry in prefix {
-            match entry {
-                Prefix::Parameter(binder) => {
-                    self.binders.push(binder);
-                    binder.domain.operands().into_iter().for_each(|operand| self.expr(operand));
-                }
-                Prefix::Alias(local, expr) => {
-                    self.aliases.push((*local, expr));
-                    self.expr(expr);
-                }
-            }
-        }
-    }
-
-    fn block(&mut self, block: &'m [Stmt]) {
-        for statement in block {
-            statement.walk(&mut |statement| {
-                self.statements.push(statement);
-                match &statement.kind {
-                    StmtKind::For(binder, _) => self.binders.push(binder),
-                    StmtKind::Alias(local, expr) => self.aliases.push((*local, expr)),
-                    StmtKind::Call(function, arguments) => self.calls.push((*function, arguments)),
-                    _ => {}
-                }
-                statement.parts().0.into_iter().for_each(|expr| self.expr(expr));
-            });
-        }
-    }
-
-    fn expr(&mut self, expr: &'m Expr) {
-        expr.walk(&mut |expr| {
-            self.exprs.push(expr);
-            match &expr.kind {
-                ExprKind::Quantified(_, binder, _) => self.binders.push(binder),
-                ExprKind::Call(function, arguments) => self.calls.push((*function, arguments)),
-                _ => {}
-            }
-        });
-    }
 }
 
 /// The model with each type that no variable or code uses made into a nameless `bool`, which a
@@ -216,11 +108,7 @@ impl<'m> Usage<'m> {
     }
 
     fn writes(&self, pieces: &Pieces) -> Vec<Root> {
-        use StmtKind::{Assign, Choose, Clear, Insert, Remove};
-        let direct = pieces.statements.iter().filter_map(|statement| match &statement.kind {
-            Assign(place, _) | Clear(place) | Choose(place) | Insert(place, _) | Remove(place, _) => Some(place),
-            _ => None,
-        });
+        let direct = pieces.statements.iter().filter_map(|statement| statement.target());
         let passed = pieces.calls.iter().flat_map(|&(callee, given)| self.model[callee].parameters.iter().zip(given));
         let passed = passed.filter(|&(&local, argument)| self.is_written(local) && self.is_reference(local, argument));
         direct.chain(passed.map(|(_, argument)| argument)).filter_map(|place| self.root(place)).collect()
@@ -253,14 +141,13 @@ impl<'m> Usage<'m> {
 
     /// Whether binding a parameter or alias to an expression shares its cells.
     pub fn is_reference(&self, local: LocalId, expr: &Expr) -> bool {
-        expr.is_place() && self.model.same_layout(expr.ty, self.model[local].ty)
+        self.model.shares_cells(self.model[local].ty, expr)
     }
 
     pub fn root(&self, place: &Expr) -> Option<Root> {
-        match &place.kind {
+        match &place.root().kind {
             ExprKind::Global(id) => Some(Root::Global(*id)),
             ExprKind::Local(id) => Some(self.aliased.get(id).copied().unwrap_or(Root::Local(*id))),
-            ExprKind::Field(base, _) | ExprKind::Index(base, _) => self.root(base),
             _ => None,
         }
     }

@@ -12,10 +12,8 @@
 //! disable or change a firing of the group before it takes one, and taking that one first leads
 //! through the same values of the properties, to the same faults and the same deadlocks.
 
-mod footprint;
-
+use crate::analysis::footprint::{Access, Footprint, Surveyor};
 use crate::model::{Model, PropertyId, Value};
-use footprint::{Access, Footprint, Surveyor};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -159,5 +157,42 @@ fn commute(a: Access, b: Access) -> bool {
         // They are never enabled together, and their tests say whether one enables the other.
         (Write { from: Some(a), .. }, Write { from: Some(b), .. }) => a != b,
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    /// The rules of the safe groups, when every property is checked.
+    fn safe(rules: &str) -> Vec<String> {
+        let model = fixture::proto(&format!("var p, q, shared: 0..2 = 0; {rules}"));
+        let found = analyse(&model, &model.property_ids().collect::<Vec<_>>());
+        let instances = found.processes.iter().flat_map(|process| &process.groups).flat_map(|group| &group.instances);
+        instances.map(|&(rule, _)| model.rules[rule].name.clone()).collect()
+    }
+
+    #[test]
+    fn a_step_is_safe_unless_another_process_uses_what_it_writes() {
+        let rules = "rule alone when p == 0 { p = 1; } rule write when p == 1 { shared = 1; }
+                     rule read when q == 0 { q = shared; }";
+        assert_eq!(safe(rules), ["alone"]);
+    }
+
+    #[test]
+    fn a_step_that_a_property_can_see_is_not_safe() {
+        let rules = "rule first when p == 0 { p = 1; } rule second when p == 1 { p = 2; } invariant: p != 2;";
+        assert_eq!(safe(rules), ["first"]);
+    }
+
+    #[test]
+    fn a_send_is_safe_until_the_queue_is_full_and_a_receive_until_it_is_empty() {
+        let model = fixture::promela(
+            "chan c = [2] of { bit }; active proctype s() { do :: c!1 od } active proctype r() { do :: c?_ od }",
+        );
+        let groups = analyse(&model, &[]).processes.into_iter().flat_map(|process| process.groups);
+        let lengths: Vec<_> = groups.flat_map(|group| group.unless).map(|(_, length)| length).collect();
+        assert_eq!(lengths, [2, 0]);
     }
 }

@@ -197,11 +197,20 @@ impl Expr {
 
     /// Whether this names cells of a variable.
     pub fn is_place(&self) -> bool {
+        matches!(self.root().kind, ExprKind::Global(_) | ExprKind::Local(_))
+    }
+
+    /// What is left without the fields and indices: for a place, its variable.
+    pub fn root(&self) -> &Expr {
         match &self.kind {
-            ExprKind::Global(_) | ExprKind::Local(_) => true,
-            ExprKind::Field(base, _) | ExprKind::Index(base, _) => base.is_place(),
-            _ => false,
+            ExprKind::Field(base, _) | ExprKind::Index(base, _) => base.root(),
+            _ => self,
         }
+    }
+
+    /// Whether it calls a function, without which evaluating it writes nothing.
+    pub fn has_call(&self) -> bool {
+        matches!(self.kind, ExprKind::Call(..)) || self.operands().into_iter().any(Expr::has_call)
     }
 
     /// The expressions directly inside this one.
@@ -243,6 +252,15 @@ impl Domain {
 }
 
 impl Stmt {
+    /// The place that this statement itself writes.
+    pub fn target(&self) -> Option<&Expr> {
+        use StmtKind::{Assign, Choose, Clear, Insert, Remove};
+        match &self.kind {
+            Assign(place, _) | Choose(place) | Clear(place) | Insert(place, _) | Remove(place, _) => Some(place),
+            _ => None,
+        }
+    }
+
     /// The expressions and the blocks directly inside this statement.
     pub fn parts(&self) -> (Vec<&Expr>, Vec<&Block>) {
         use StmtKind as S;

@@ -210,6 +210,11 @@ impl Model {
         self.members(to).into_iter().find(|(ty, _)| *ty == member).map(|(_, start)| start + value)
     }
 
+    /// Whether an alias or parameter of type `ty` names the cells of `expr`, rather than a copy.
+    pub fn shares_cells(&self, ty: TypeId, expr: &Expr) -> bool {
+        expr.is_place() && self.same_layout(expr.ty, ty)
+    }
+
     /// Whether the cells of a value of one type mean the same in the other.
     pub fn same_layout(&self, a: TypeId, b: TypeId) -> bool {
         use TypeKind::{Array, Multiset, Queue, Range, Record, Union};

@@ -8,8 +8,9 @@ mod types;
 
 use super::names::Vocabulary;
 use super::page::{Code, Page, quoted};
-use super::usage::{Pieces, Usage};
+use super::usage::Usage;
 use super::{Result, read_back};
+use crate::analysis::pieces::Pieces;
 use crate::model::{
     Binary, Domain, Expr, ExprKind, FunctionId, Language, Model, Predicate, Prefix, PropertyId, PropertyKind, Rule,
     Stmt, StmtKind, TypeId, TypeKind,

@@ -4,7 +4,8 @@
 //! `isundefined` test. The test changes nothing in CMurphi's meaning, which is ours: this estimate
 //! only keeps the tests few.
 
-use crate::convert::usage::{Pieces, Usage};
+use crate::analysis::pieces::Pieces;
+use crate::convert::usage::Usage;
 use crate::model::{Expr, ExprKind, FunctionId, GlobalId, Language, LocalId, Model, Stmt, StmtKind, TypeId, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 

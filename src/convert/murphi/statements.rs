@@ -1,8 +1,8 @@
 //! Statements in Murphi, where variables are declared before the body and rulesets make the choices.
 
 use super::{Printer, Result, cannot};
+use crate::analysis::pieces::Pieces;
 use crate::convert::page::{check_size, quoted};
-use crate::convert::usage::Pieces;
 use crate::model::{Binder, Domain, Expr, ExprKind, LocalId, Stmt, StmtKind, TypeId, TypeKind, Value};
 
 impl Printer<'_> {

@@ -4,8 +4,9 @@
 //! `undefine` empties it and each state of the model stays one state.
 
 use super::{Printer, Result, cannot};
+use crate::analysis::pieces::Pieces;
 use crate::convert::page::{Code, Level, Page};
-use crate::convert::usage::{Pieces, Usage};
+use crate::convert::usage::Usage;
 use crate::model::{Bound, Expr, ExprKind, Model, TypeId, TypeKind};
 
 /// How each type is printed.

@@ -6,6 +6,7 @@ use super::names::Vocabulary;
 use super::page::{Code, Level, Page, check_size, quoted};
 use super::usage::Usage;
 use super::{Result, read_back};
+use crate::analysis::pieces::Pieces;
 use crate::model::{
     Binder, Bound, Domain, Expr, ExprKind, FunctionId, Language, Model, Predicate, Prefix, Property, PropertyKind,
     Rule, Stmt, StmtKind, TypeId, TypeKind,
@@ -79,9 +80,11 @@ impl Printer<'_> {
         let model = self.model;
         let is_enum = |ty: TypeId| matches!(model[ty].kind, TypeKind::Enum(_));
         let (mut early, mut late): (Vec<_>, Vec<_>) = (Vec::new(), (0..model.types.len()).map(TypeId::new).collect());
-        if model.constants.iter().any(|constant| {
-            super::usage::Pieces::of_expr(&constant.definition).exprs.iter().any(|expr| is_enum(expr.ty))
-        }) {
+        if model
+            .constants
+            .iter()
+            .any(|constant| Pieces::of_expr(&constant.definition).exprs.iter().any(|expr| is_enum(expr.ty)))
+        {
             (early, late) = late.into_iter().partition(|&ty| is_enum(ty));
         }
         early.into_iter().for_each(|ty| self.declare_type(ty));

@@ -3,7 +3,7 @@
 //! A node is a valuation of the part's tracked variables. At first that is just the program counter.
 //! Tracking a variable that guards read as well unrolls the cycles that depend on it.
 
-use super::effects::{Cells, Event, Runner};
+use super::paths::{Cells, Event, Tracer};
 use super::{Failure, System};
 use crate::budget::Budget;
 use crate::model::GlobalId;
@@ -43,17 +43,18 @@ impl Graph {
         budget: &Budget,
     ) -> Result<Option<Graph>, Failure> {
         let concerns = |rule: &usize| {
-            system.rules[*rule].part == part || tracked.iter().any(|id| system.rules[*rule].writes.contains(id))
+            system.rules[*rule].part == part
+                || tracked.iter().any(|id| system.rules[*rule].variables.written.contains(id))
         };
         let rules: Vec<_> =
             (0..system.rules.len()).filter(|rule| system.rules[*rule].is_start || concerns(rule)).collect();
-        let mut runner = Runner::new(system.model, &system.channels, &tracked);
+        let mut tracer = Tracer::new(system.model, &system.channels, &tracked);
         let (mut nodes, mut numbers, mut edges) = (vec![Cells::new()], BTreeMap::new(), BTreeSet::new());
         let mut from = ROOT;
         while from < nodes.len() {
             budget.check()?;
             for &rule in rules.iter().filter(|&&rule| system.rules[rule].is_start == (from == ROOT)) {
-                for path in runner.run(system.rules[rule].rule, &nodes[from])? {
+                for path in tracer.run(system.rules[rule].rule, &nodes[from])? {
                     let to = *numbers.entry(path.cells).or_insert_with_key(|cells| {
                         nodes.push(cells.clone());
                         nodes.len() - 1
@@ -105,5 +106,21 @@ impl Graph {
             }
         }
         (cycles, true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_simple_cycle_is_listed_once() {
+        let pairs = (0..4).flat_map(|from| (0..4).map(move |to| Edge { from, to, rule: 0, events: Vec::new() }));
+        let complete = Graph { tracked: Vec::new(), nodes: 4, edges: pairs.collect(), follows: Vec::new() };
+        let (cycles, found_all) = complete.cycles(|_| true, 100);
+        let of_length = |length| cycles.iter().filter(|cycle| cycle.len() == length).count();
+        assert_eq!(([1, 2, 3, 4].map(of_length), found_all), ([4, 6, 8, 6], true));
+        let (some, found_all) = complete.cycles(|_| true, 5);
+        assert_eq!((some.len(), found_all), (5, false));
     }
 }

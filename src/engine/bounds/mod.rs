@@ -4,16 +4,17 @@
 //! Flow constraints on edges stand for the cycles, so they are never enumerated for the answer. When
 //! some combination seems to flood, the variables that its rules read are added to the graphs.
 
-mod effects;
 mod graph;
+mod paths;
 mod program;
 
+use crate::analysis::footprint::{Surveyor, Variables};
 use crate::budget::{Budget, Stop};
-use crate::model::{Expr, ExprKind, GlobalId, Model, Rule, TypeId, TypeKind};
+use crate::model::{GlobalId, Model, Rule, TypeId, TypeKind};
 use crate::source::Diagnostic;
-use effects::{Cells, Runner, holds_channel, nests_channel};
 pub use graph::Edge;
 use graph::Graph;
+use paths::{Cells, Tracer, holds_channel, nests_channel};
 use program::Program;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -48,7 +49,7 @@ pub struct Action<'m> {
     is_start: bool,
     /// The part whose graph accounts for its messages.
     part: usize,
-    writes: BTreeSet<GlobalId>,
+    variables: Variables,
 }
 
 /// A model, divided into parts: one for each process, or else a single one.
@@ -89,11 +90,12 @@ impl<'m> System<'m> {
             _ => None,
         });
         let channels: Vec<_> = channels.collect();
-        let (mut runner, mut rules, mut external) = (Runner::new(model, &channels, &[]), Vec::new(), BTreeSet::new());
+        let (mut tracer, mut rules, mut external) = (Tracer::new(model, &channels, &[]), Vec::new(), BTreeSet::new());
+        let mut surveyor = Surveyor::new(model);
         for (at, rule) in model.rules.iter().chain(&model.starts).enumerate() {
             budget.check()?;
             let part = model.processes.steps.get(at).and_then(|step| step.moves.last()).map_or(0, |last| last.process);
-            let paths = runner.run(rule, &Cells::new())?;
+            let paths = tracer.run(rule, &Cells::new())?;
             external.extend(
                 paths
                     .iter()
@@ -101,39 +103,14 @@ impl<'m> System<'m> {
                     .filter(|event| event.sent && !is_chosen(part))
                     .map(|event| event.channel),
             );
-            rules.push(Action {
-                rule,
-                is_start: at >= model.rules.len(),
-                part,
-                writes: paths.iter().flat_map(|path| path.writes(model)).collect(),
-            });
+            rules.push(Action { rule, is_start: at >= model.rules.len(), part, variables: surveyor.variables(rule) });
         }
-        let edited = runner.edited;
+        let edited = tracer.edited;
         Ok(System { model, channels, rules, edited, external })
     }
 
     fn is_checked(&self, channel: usize) -> bool {
         !self.external.contains(&channel)
-    }
-
-    /// The variables that a rule mentions, its guard's first, other than channels.
-    fn mentioned(&self, rule: &Rule) -> Vec<GlobalId> {
-        let (model, mut found) = (self.model, Vec::new());
-        let (mut open, mut called): (Vec<&Expr>, _) = (rule.guard.iter().collect(), BTreeSet::new());
-        rule.body.iter().for_each(|statement| statement.walk(&mut |inner| open.extend(inner.parts().0)));
-        let mut next = 0;
-        while let Some(&expr) = open.get(next) {
-            expr.walk(&mut |part| match part.kind {
-                ExprKind::Global(id) if !holds_channel(model, model[id].ty) => found.push(id),
-                ExprKind::Call(id, _) if called.insert(id) => model[id]
-                    .body
-                    .iter()
-                    .for_each(|statement| statement.walk(&mut |inner| open.extend(inner.parts().0))),
-                _ => {}
-            });
-            next += 1;
-        }
-        found
     }
 }
 
@@ -186,7 +163,8 @@ impl Analysis<'_> {
         let rules =
             self.flood.iter().filter_map(|&(part, edge)| Some((part, self.graphs[part].as_ref()?.edges[edge].rule)));
         for (part, rule) in rules.filter(|&(part, rule)| system.rules[rule].part == part).collect::<BTreeSet<_>>() {
-            for variable in system.mentioned(system.rules[rule].rule) {
+            let read = system.rules[rule].variables.read.iter().copied();
+            for variable in read.filter(|&id| !holds_channel(system.model, system.model[id].ty)) {
                 let Some(graph) = &self.graphs[part] else { continue };
                 if processes.iter().any(|process| process.location == variable) || !tried.insert((part, variable)) {
                     continue;

@@ -5,8 +5,8 @@
 //! whose sum no edge increases. The solver only proposes these; [`Program::confirm`] decides.
 
 use super::System;
-use super::effects::Event;
 use super::graph::{Graph, ROOT};
+use super::paths::Event;
 use crate::budget::{Budget, Stop};
 use crate::model::Value;
 use microlp::{ComparisonOp, OptimizationDirection, Problem, Variable};
@@ -248,4 +248,38 @@ fn is_initial(counter: Counter) -> bool {
 
 fn is_in(counter: Counter, channel: usize) -> bool {
     matches!(counter, Counter::Messages { channel: its, .. } if its == channel)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const START: Counter = Counter::Node { part: 0, node: ROOT };
+    const MESSAGES: Counter = Counter::Messages { channel: 0, kind: Kind::Sent };
+
+    fn program(columns: &[&[(Counter, i64)]]) -> Program {
+        let column =
+            |(at, effect): (usize, &&[_])| Column { edge: Some((0, at)), effect: effect.iter().copied().collect() };
+        Program { columns: columns.iter().enumerate().map(column).collect(), overshoot: BTreeMap::new() }
+    }
+
+    #[test]
+    fn weights_are_confirmed_only_if_they_prove_a_bound() {
+        let sends_three = program(&[&[(START, -1), (MESSAGES, 3)]]);
+        let confirm = |start, message| {
+            let weights = [(START, start), (MESSAGES, message)].map(|(counter, it)| (counter, fraction(it).unwrap()));
+            sends_three.confirm(0, &weights.into())
+        };
+        assert_eq!(confirm(3.5, 1.0), Some(3));
+        assert_eq!(confirm(2.9, 1.0), None, "the edge raises the sum");
+        assert_eq!(confirm(1.5, 0.5), None, "a message weighs too little");
+        assert_eq!(sends_three.bound(0, &Budget::unlimited()), Ok(Some(3)));
+    }
+
+    #[test]
+    fn a_cycle_that_only_sends_floods() {
+        let (looping, budget) = (program(&[&[(START, -1)], &[(MESSAGES, 1)]]), Budget::unlimited());
+        assert_eq!(looping.flood(&budget), Ok([(0, 1)].into()));
+        assert_eq!(looping.bound(0, &budget), Ok(None));
+    }
 }

@@ -44,7 +44,8 @@ enum Break {
     Firing,
 }
 
-struct Search<'a> {
+/// One process's part in the search.
+struct Participant<'a> {
     machine: &'a Machine<'a>,
     plan: &'a Plan,
     cluster: &'a Cluster,
@@ -58,7 +59,7 @@ struct Search<'a> {
 }
 
 pub fn search(machine: &Machine, plan: &Plan, predicates: &[PropertyId], cluster: &Cluster, budget: &Budget) -> Report {
-    let mut search = Search {
+    let mut own = Participant {
         machine,
         plan,
         cluster,
@@ -69,15 +70,15 @@ pub fn search(machine: &Machine, plan: &Plan, predicates: &[PropertyId], cluster
         report: Report { fired: vec![0; machine.model.rules.len()], ..Report::default() },
         quit_at: plan.most_states.unwrap_or(u64::MAX),
     };
-    let result = search.run();
-    let shared = cluster.share(&search.worker.fired);
+    let result = own.run();
+    let shared = cluster.share(&own.worker.fired);
     for fired in shared.iter().flatten() {
-        search.report.fired.iter_mut().zip(fired).for_each(|(total, part)| *total += part);
+        own.report.fired.iter_mut().zip(fired).for_each(|(total, part)| *total += part);
     }
-    Report { stopped: result.err().or(shared.err()), ..search.report }
+    Report { stopped: result.err().or(shared.err()), ..own.report }
 }
 
-impl Search<'_> {
+impl Participant<'_> {
     fn run(&mut self) -> Result<(), Stop> {
         let (machine, size) = (self.machine, self.machine.words() + 1);
         let kind = (machine.symmetric_types().len(), machine.audited.len(), machine.reduction.is_some());

@@ -116,3 +116,35 @@ impl Index {
         self.tagged(self.bucket(self.home(hash)), hash) & self.position_mask
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Inserts each hash as a position of its own, and finds them all again.
+    fn assert_finds(hashes: &[u64]) {
+        let mut index = Index::default();
+        for (position, &hash) in hashes.iter().enumerate() {
+            if position >= index.capacity() {
+                index.grow(hashes[..position].iter().copied(), &Budget::unlimited()).unwrap();
+            }
+            let vacancy = index.find(hash, |_| false).unwrap_err();
+            index.fill(vacancy, hash, position as u32);
+        }
+        for (position, &hash) in (0..).zip(hashes) {
+            assert_eq!(index.find(hash, |found| found == position).ok(), Some(position));
+        }
+    }
+
+    #[test]
+    fn every_position_is_found_after_growth() {
+        let mut random = fastrand::Rng::with_seed(1);
+        assert_finds(&(0..5_000).map(|_| random.u64(..)).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn equal_hashes_overflow_from_the_last_bucket_to_the_first() {
+        assert_finds(&[u64::MAX; 100]);
+        assert_finds(&[0; 100]);
+    }
+}

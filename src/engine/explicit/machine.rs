@@ -242,11 +242,7 @@ fn lazy_cells(model: &Model) -> Vec<bool> {
     for statement in bodies.chain(model.functions.iter().map(|function| &function.body)).flatten() {
         statement.walk(&mut |inner| {
             let StmtKind::Choose(place) = &inner.kind else { return };
-            let mut root = place;
-            while let ExprKind::Field(base, _) | ExprKind::Index(base, _) = &root.kind {
-                root = base;
-            }
-            if let ExprKind::Global(id) = root.kind {
+            if let ExprKind::Global(id) = place.root().kind {
                 chosen[id.index()] = is_plain(model, model[id].ty);
             }
         });

@@ -128,7 +128,7 @@ fn search_in<S: Store>(shard: &(dyn Fn() -> S + Sync), machine: &Machine, plan: 
     if let Some(cluster) = &plan.cluster {
         return super::distributed::search(machine, plan, &predicates, cluster, budget);
     }
-    let mut search = Search {
+    let mut traversal = Traversal {
         shard,
         machine,
         plan,
@@ -140,13 +140,13 @@ fn search_in<S: Store>(shard: &(dyn Fn() -> S + Sync), machine: &Machine, plan: 
         quit_at: plan.most_states.unwrap_or(u64::MAX),
     };
     let result = match plan.strategy {
-        _ if let Some(plugins) = &plan.plugins => search.run_plugged(plugins),
-        Strategy::BreadthFirst => search.run(&mut BreadthFirst::new(machine.instances.len(), machine.words())),
-        Strategy::DepthFirst => search.run(&mut DepthFirst::default()),
-        Strategy::Simulation { walks, seed } => search.simulate(walks, &mut RandomWalk::new(seed)),
+        _ if let Some(plugins) = &plan.plugins => traversal.run_plugged(plugins),
+        Strategy::BreadthFirst => traversal.run(&mut BreadthFirst::new(machine.instances.len(), machine.words())),
+        Strategy::DepthFirst => traversal.run(&mut DepthFirst::default()),
+        Strategy::Simulation { walks, seed } => traversal.simulate(walks, &mut RandomWalk::new(seed)),
     };
-    let mut report = Report { stopped: result.err(), fired: vec![0; model.rules.len()], ..search.report };
-    for worker in search.idle.into_inner().expect("no worker panics") {
+    let mut report = Report { stopped: result.err(), fired: vec![0; model.rules.len()], ..traversal.report };
+    for worker in traversal.idle.into_inner().expect("no worker panics") {
         report.fired.iter_mut().zip(&worker.fired).for_each(|(total, part)| *total += part);
         if worker.runner.sampled() {
             report.gap = Some(Diagnostic::general("only a few values were tried for the unbounded integers"));
@@ -155,7 +155,8 @@ fn search_in<S: Store>(shard: &(dyn Fn() -> S + Sync), machine: &Machine, plan: 
     report
 }
 
-struct Search<'a, S> {
+/// One pass over the reachable states, in this process, with stores of type `S`.
+struct Traversal<'a, S> {
     shard: &'a (dyn Fn() -> S + Sync),
     machine: &'a Machine<'a>,
     plan: &'a Plan,
@@ -169,7 +170,7 @@ struct Search<'a, S> {
     quit_at: u64,
 }
 
-impl<'a, S: Store> Search<'a, S> {
+impl<'a, S: Store> Traversal<'a, S> {
     fn simulate(&mut self, walks: u64, order: &mut RandomWalk) -> Result<(), Stop> {
         self.report.gap = Some(Diagnostic::general("a simulation can find bugs, but not show that there are none"));
         for _ in 0..walks {

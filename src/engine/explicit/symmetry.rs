@@ -363,3 +363,36 @@ fn next_arrangement(members: &mut [Member], twins: &[Member]) -> bool {
     members[pivot.map_or(0, |pivot| pivot + 1)..].reverse();
     pivot.is_some()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::budget::Budget;
+    use crate::engine::explicit::machine::{Machine, Settings};
+    use crate::fixture;
+    use crate::model::Cell;
+    use std::collections::BTreeSet;
+
+    /// How many canonical forms there are, among the states whose `cells` each hold one of `values`.
+    fn orbits(element: &str, cells: u32, values: Cell) -> usize {
+        let model = fixture::murphi(&format!(
+            "type P: scalarset(4); var x: array [P] of {element}; startstate undefine x; end;"
+        ));
+        let (machine, budget) = (Machine::new(&model, Settings { symmetry: true, lazy: false }), Budget::unlimited());
+        let mut runner = machine.runner(&budget);
+        let canonical = |number: Cell| {
+            let digits: Vec<_> = (0..cells).map(|at| number / values.pow(at) % values + 1).collect();
+            let mut state = machine.pack(&digits);
+            runner.canonicalise(&mut state);
+            state
+        };
+        (0..values.pow(cells)).map(canonical).collect::<BTreeSet<_>>().len()
+    }
+
+    /// Four unlabelled points have 19 mappings to themselves, and 3,044 binary relations.
+    #[test]
+    fn there_is_one_form_for_each_orbit() {
+        assert_eq!(orbits("boolean", 4, 2), 5);
+        assert_eq!(orbits("P", 4, 4), 19);
+        assert_eq!(orbits("array [P] of boolean", 16, 2), 3044);
+    }
+}

@@ -55,7 +55,7 @@ pub fn find_lasso(machine: &Machine, property: PropertyId, fair: bool, budget: &
     for (arguments, starts) in &instances {
         let mut product = Product::new(machine, (prefix, formula), arguments, fair, budget);
         let roots = starts.iter().map(|(_, state)| product.start(state)).collect::<Result<Vec<_>, _>>()?;
-        let mut search = Search { product, roots: &roots, ranks: Vec::new(), budget };
+        let mut search = CycleFinder { product, roots: &roots, ranks: Vec::new(), budget };
         if let Some(component) = search.widening()? {
             let (root, steps, start) = search.lasso(&component)?;
             let first = roots.iter().position(|&it| it == root).expect("a lasso starts at a root");
@@ -79,7 +79,7 @@ struct Component {
     debts: Option<BitSet>,
 }
 
-struct Search<'a> {
+struct CycleFinder<'a> {
     product: Product<'a>,
     roots: &'a [u32],
     /// For each node that is visited and not closed, 1 plus its position among those.
@@ -87,7 +87,7 @@ struct Search<'a> {
     budget: &'a Budget,
 }
 
-impl Search<'_> {
+impl CycleFinder<'_> {
     fn widening(&mut self) -> Result<Option<FxHashSet<u32>>, Stop> {
         let mut expanded = 0;
         for horizon in HORIZONS {

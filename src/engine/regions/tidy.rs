@@ -4,21 +4,9 @@ use super::aliases::is_same;
 use crate::model::{Block, Expr, ExprKind, GlobalId, LocalId, Model, Prefix, PropertyKind, Rule, Stmt, StmtKind};
 use rustc_hash::FxHashSet;
 
-/// The variable that a place is part of.
-fn root(place: &Expr) -> &ExprKind {
-    match &place.kind {
-        ExprKind::Field(base, _) | ExprKind::Index(base, _) => root(base),
-        other => other,
-    }
-}
-
-fn written(statement: &Stmt) -> Option<&Expr> {
-    use StmtKind::{Assign, Choose, Clear, Insert, Remove};
-    let (Assign(place, _) | Choose(place) | Clear(place) | Insert(place, _) | Remove(place, _)) = &statement.kind
-    else {
-        return None;
-    };
-    Some(place)
+/// The variable that a statement writes.
+fn written(statement: &Stmt) -> Option<&ExprKind> {
+    statement.target().map(|place| &place.root().kind)
 }
 
 fn statements(block: &[Stmt]) -> Vec<&Stmt> {
@@ -47,7 +35,7 @@ pub fn effects(model: &Model) -> Vec<bool> {
                 use StmtKind::{Assert, Assume, Call, Choose};
                 matches!(statement.kind, Assert(..) | Assume(_) | Choose(_))
                     || matches!(statement.kind, Call(callee, _) if before[callee.index()])
-                    || written(statement).is_some_and(|p| !matches!(root(p), ExprKind::Local(l) if own.contains(l)))
+                    || written(statement).is_some_and(|root| !matches!(root, ExprKind::Local(l) if own.contains(l)))
                     || statement.parts().0.into_iter().any(|expr| has_effects(expr, &before))
             });
         }
@@ -70,7 +58,7 @@ fn reads<'a>(
     visit: &mut impl FnMut(&'a Stmt, &'a Expr),
 ) {
     for statement in statements(block) {
-        let skipped = written(statement).map(root).filter(|root| is_written_only(root));
+        let skipped = written(statement).filter(|root| is_written_only(root));
         for expr in statement.parts().0 {
             expr.walk(&mut |inner| {
                 if !skipped.is_some_and(|root| std::ptr::eq(root, &inner.kind)) {
@@ -116,7 +104,7 @@ fn locals_used(block: &[Stmt], first_choice: usize, effects: &[bool]) -> FxHashS
         }
     });
     for statement in all.into_iter().filter(|own| own.parts().0.into_iter().any(|expr| has_effects(expr, effects))) {
-        if let Some(ExprKind::Local(local)) = written(statement).map(root) {
+        if let Some(ExprKind::Local(local)) = written(statement) {
             used.insert(*local);
         }
     }
@@ -169,7 +157,7 @@ fn sweep(block: &mut Block, facts: &Sweep) {
             StmtKind::While(_, body) => (sweep(body, facts), false).1,
             StmtKind::Assign(place, value) if is_same(place, value) => true,
             _ => {
-                matches!(written(&statement).map(root), Some(ExprKind::Local(l)) if facts.own.contains(l) && is_unused(l))
+                matches!(written(&statement), Some(ExprKind::Local(l)) if facts.own.contains(l) && is_unused(l))
             }
         };
         if is_pinned || !is_dead {
@@ -200,5 +188,32 @@ pub fn rule(rule: &mut Rule, first_choice: usize, effects: &[bool]) {
         } else {
             rule.prefix.remove(at);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    #[test]
+    fn effects_pass_from_callee_to_caller() {
+        let model = fixture::proto(
+            "var g: bool = false;
+             fn pure(): bool { let x = g; x = !x; return x; }
+             fn flip(): bool { g = !g; return g; }
+             fn indirect(): bool { return flip(); }
+             fn checks(): bool { assert g; return pure(); }",
+        );
+        assert_eq!(effects(&model), [false, true, true, true]);
+    }
+
+    #[test]
+    fn a_chain_of_unused_locals_goes_and_a_used_one_stays() {
+        let model = fixture::proto("var g: bool = false; rule r { let a = g; let b = a; let c = !g; g = c; }");
+        let mut body = model.rules[0].body.clone();
+        block(&mut body, model.locals.len(), &[]);
+        let kept = variables(&statements(&body)).into_iter().map(|local| &*model[local].name);
+        assert_eq!(kept.collect::<Vec<_>>(), ["c"]);
     }
 }

@@ -197,7 +197,7 @@ impl<'a> Machine<'a> {
 
     fn referent(&mut self, local: LocalId, expr: &Expr) -> Result<Cases<usize>, Stop> {
         let ty = self.model[local].ty;
-        if expr.is_place() && self.model.same_layout(expr.ty, ty) {
+        if self.model.shares_cells(ty, expr) {
             return self.locate(expr);
         }
         let value = self.copy(expr, ty)?;

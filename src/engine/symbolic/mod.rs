@@ -63,7 +63,7 @@ pub fn search(model: &Model, properties: &[PropertyId], reduce: bool, budget: &B
     let halt = Relation::new(model, budget).map_err(Halt::from).and_then(|relation| {
         let reached = relation.cells.diagrams.constant(false);
         let mut search =
-            Search { relation, judge: Judge::new(model, properties), budget, reached, width: 0, iterations: 0 };
+            Reachability { relation, judge: Judge::new(model, properties), budget, reached, width: 0, iterations: 0 };
         let trace = search.run(independence.as_ref());
         let cells = &search.relation.cells;
         report.states = cells.count(&search.reached, search.width);
@@ -82,7 +82,8 @@ pub fn search(model: &Model, properties: &[PropertyId], reduce: bool, budget: &B
     report
 }
 
-struct Search<'a> {
+/// The fixed point of the reached states, as far as it has got.
+struct Reachability<'a> {
     relation: Relation<'a>,
     judge: Judge<'a>,
     budget: &'a Budget,
@@ -92,7 +93,7 @@ struct Search<'a> {
     iterations: u64,
 }
 
-impl Search<'_> {
+impl Reachability<'_> {
     fn run(&mut self, independence: Option<&Independence>) -> Result<Option<Trace>, Halt> {
         let initial = self.relation.initial()?;
         self.judge.covered.extend(

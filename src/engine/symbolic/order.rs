@@ -38,3 +38,14 @@ pub fn order(model: &Model) -> Vec<usize> {
     cells.sort_by_key(|&cell| owner[cell]);
     cells
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn shared_cells_come_first_and_then_each_process() {
+        let model = crate::fixture::proto(
+            "process P[2]; var a: [P] bool = false; var g: bool = false; var b: [P] bool = false;",
+        );
+        assert_eq!(super::order(&model), [2, 0, 3, 1, 4]);
+    }
+}

@@ -40,7 +40,7 @@ impl Interpreter<'_> {
 
     fn referent(&mut self, local: LocalId, expr: &Expr) -> Result<usize, Fault> {
         let ty = self.model[local].ty;
-        if expr.is_place() && self.model.same_layout(expr.ty, ty) { self.locate(expr) } else { self.copy(expr, ty) }
+        if self.model.shares_cells(ty, expr) { self.locate(expr) } else { self.copy(expr, ty) }
     }
 
     pub(super) fn alias(&mut self, local: LocalId, expr: &Expr) -> Result<(), Fault> {

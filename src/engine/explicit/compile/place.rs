@@ -28,13 +28,6 @@ impl Place {
     }
 }
 
-/// Whether evaluating an expression might write to a variable.
-pub fn has_call(expr: &Expr) -> bool {
-    let mut found = false;
-    expr.walk(&mut |inner| found |= matches!(inner.kind, ExprKind::Call(..)));
-    found
-}
-
 impl Compiler<'_> {
     /// Cells that are free until the end of the scope, and hold anything.
     pub(super) fn temporary(&mut self, ty: TypeId) -> Place {
@@ -158,7 +151,7 @@ impl Compiler<'_> {
         let ty = self.model[local].ty;
         let is_value =
             matches!(expr.kind, ExprKind::Local(id) if matches!(self.bindings[id.index()], Some(Binding::Value(_))));
-        if !is_value && expr.is_place() && self.model.same_layout(expr.ty, ty) {
+        if !is_value && self.model.shares_cells(ty, expr) {
             Binding::Place(self.locate(expr))
         } else if self.model[ty].is_scalar() {
             let value = self.storable(expr, ty);

@@ -1,7 +1,7 @@
 //! Statements, and calls, which are inlined.
 
 use super::loops::Use;
-use super::place::{Place, has_call};
+use super::place::Place;
 use super::{Binding, Compiler, Frame, Scalar};
 use crate::engine::explicit::code::{Address, Op, ZERO};
 use crate::model::{Binary, Expr, ExprKind, FunctionId, MAX_CALL_DEPTH, MAX_LOOP_ROUNDS, PropertyId};
@@ -62,7 +62,7 @@ impl Compiler<'_> {
             StmtKind::Let(..) | StmtKind::Alias(..) => unreachable!("the block binds these"),
             StmtKind::Assign(place, value) => {
                 let start = self.accesses.len();
-                self.assign(value, place.ty, has_call(place), &|this| this.target(place));
+                self.assign(value, place.ty, place.has_call(), &|this| this.target(place));
                 if let ExprKind::Binary(op @ (Binary::Add | Binary::Subtract), counter, step) = &value.kind
                     && counter.is_place()
                     && let Some(step) = self.known(step)
@@ -181,7 +181,7 @@ impl Compiler<'_> {
         let (size, last) = (element.cells as usize, capacity.value as usize - 1);
         let slot = |at: usize| place.part(1 + at * size, size);
         // The index is evaluated again, which is safe when it calls nothing.
-        self.failed |= has_call(index);
+        self.failed |= index.has_call();
         let position = self.defined(index);
         for at in 0..last {
             let skip = self.label();

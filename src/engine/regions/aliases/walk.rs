@@ -203,10 +203,7 @@ impl<'m> Analysis<'m> {
             S::Block(block) if let Some((pool, fresh)) = allocation(statement) => {
                 self.pools.insert(pool);
                 // The object is still free while its fields are computed, so a call may take it too.
-                let mut calls = false;
-                for expr in block[3].parts().0 {
-                    expr.walk(&mut |inner| calls |= matches!(inner.kind, ExprKind::Call(..)));
-                }
+                let calls = block[3].parts().0.into_iter().any(Expr::has_call);
                 self.shared.extend(calls.then_some(pool));
                 self.bound.insert(fresh);
                 self.start.iter_mut().for_each(|taken| taken.extend([pool]));

@@ -182,11 +182,11 @@ impl<'a> Translator<'a> {
 
     /// Ends the sharing of choices for the references that a statement may change.
     pub(super) fn forget(&mut self, statement: &Stmt) {
-        use StmtKind::{Assign, Call, Choose, Clear, Insert, Remove};
         let (aliases, context, mut written, mut calls) = (self.aliases, self.context, Vec::new(), false);
         statement.walk(&mut |inner| {
-            calls |= matches!(inner.kind, Call(..)) || inner.parts().0.into_iter().any(|expr| self.has_effects(expr));
-            if let Assign(place, _) | Choose(place) | Clear(place) | Insert(place, _) | Remove(place, _) = &inner.kind {
+            calls |= matches!(inner.kind, StmtKind::Call(..))
+                || inner.parts().0.into_iter().any(|expr| self.has_effects(expr));
+            if let Some(place) = inner.target() {
                 written.extend(aliases.within(aliases.of(context, place)));
             }
         });

@@ -177,7 +177,7 @@ impl<'a> Translator<'a> {
     }
 
     fn argument(&mut self, local: LocalId, expr: &'a Expr, out: Option<&mut Block>) -> Result<Expr, Parts> {
-        let names_cells = expr.is_place() && self.model.same_layout(expr.ty, self.model[local].ty);
+        let names_cells = self.model.shares_cells(self.model[local].ty, expr);
         let known = match self.absence(expr) {
             _ if self.has_effects(expr) => Ok(self.exactly(expr)),
             Some(parts) => Err(parts),

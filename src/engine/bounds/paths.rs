@@ -40,7 +40,7 @@ pub struct Path {
     /// The first address that no local has.
     top: usize,
     returned: Option<Option<Value>>,
-    /// The cells that have been written, the variables of finished calls aside.
+    /// The cells that a loop must forget, and that keep a call from being a mere value.
     written: BTreeSet<(usize, usize)>,
 }
 
@@ -70,7 +70,8 @@ fn unsupported(span: Span, what: &str) -> Failure {
     Failure::Unsupported(Diagnostic::unsupported(span, format!("`bounds` cannot follow {what}")))
 }
 
-pub struct Runner<'m> {
+/// Finds the paths through rules.
+pub struct Tracer<'m> {
     model: &'m Model,
     channels: &'m [Channel],
     /// The variables whose values are followed.
@@ -83,11 +84,11 @@ pub struct Runner<'m> {
     work: usize,
 }
 
-impl<'m> Runner<'m> {
+impl<'m> Tracer<'m> {
     pub fn new(model: &'m Model, channels: &'m [Channel], tracked: &[GlobalId]) -> Self {
         let tracked =
             tracked.iter().map(|&id| model[id].offset..model[id].offset + model[model[id].ty].cells).collect();
-        Runner { model, channels, tracked, edited: BTreeSet::new(), optional: false, depth: 0, work: 0 }
+        Tracer { model, channels, tracked, edited: BTreeSet::new(), optional: false, depth: 0, work: 0 }
     }
 
     pub fn run(&mut self, rule: &Rule, cells: &Cells) -> Result<Vec<Path>> {
@@ -343,9 +344,7 @@ impl<'m> Runner<'m> {
             Some(0) => (None, Some(path)),
             known => {
                 let skipped = known.is_none().then(|| path.clone());
-                let mut calls = false;
-                condition.walk(&mut |part| calls |= matches!(part.kind, ExprKind::Call(..)));
-                if !calls {
+                if !condition.has_call() {
                     self.learn(&mut path, condition)?;
                 }
                 (Some(path), skipped)
@@ -414,7 +413,7 @@ impl<'m> Runner<'m> {
     }
 
     fn alias(&mut self, path: &mut Path, local: LocalId, expr: &Expr) -> Result<()> {
-        if !expr.is_place() || !self.model.same_layout(expr.ty, self.model[local].ty) {
+        if !self.model.shares_cells(self.model[local].ty, expr) {
             return self.copy(path, local, expr);
         }
         let place = self.place(path, expr)?;
@@ -441,13 +440,6 @@ impl Path {
         self.written.split_off(&(top, 0));
         self.bindings.truncate(bound);
         self.top = top;
-    }
-
-    /// The variables that it may write to.
-    pub fn writes(&self, model: &Model) -> impl Iterator<Item = GlobalId> {
-        self.written.iter().map(|&(start, _)| {
-            GlobalId::new(model.globals.partition_point(|global| global.offset <= start).saturating_sub(1))
-        })
     }
 }
 

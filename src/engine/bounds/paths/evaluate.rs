@@ -1,10 +1,11 @@
 //! Places and values, as far as the known cells decide them.
 
-use super::{Path, Place, Result, Runner, unsupported};
-use crate::model::{Binary, Expr, ExprKind, TypeId, TypeKind, Value, apply_binary, apply_unary};
+use super::{Path, Place, Result, Tracer, unsupported};
+use crate::analysis::fold::fold;
+use crate::model::{Binary, Expr, ExprKind, TypeId, TypeKind, Value};
 use std::collections::BTreeSet;
 
-impl Runner<'_> {
+impl Tracer<'_> {
     pub(super) fn place(&mut self, path: &mut Path, expr: &Expr) -> Result<Place> {
         let (model, cells) = (self.model, self.model[expr.ty].cells);
         Ok(match &expr.kind {
@@ -67,13 +68,10 @@ impl Runner<'_> {
     pub(super) fn value(&mut self, path: &mut Path, expr: &Expr) -> Result<Option<Value>> {
         let model = self.model;
         Ok(match &expr.kind {
-            ExprKind::Literal(value) => Some(*value),
-            ExprKind::Constant(id) => Some(model[*id].value),
             ExprKind::Global(_) | ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) => {
                 let place = self.place(path, expr)?;
                 path.cells.get(&place.start).copied().filter(|_| place.exact && model[expr.ty].is_scalar())
             }
-            ExprKind::Unary(op, a) => self.value(path, a)?.and_then(|a| apply_unary(*op, a, &model[expr.ty])),
             ExprKind::Binary(op @ (Binary::And | Binary::Or | Binary::Implies), a, b) => {
                 let (deciding, result) = (Value::from(*op == Binary::Or), Value::from(*op != Binary::And));
                 match self.value(path, a)? {
@@ -82,13 +80,6 @@ impl Runner<'_> {
                     None => self.perhaps(path, b)?.filter(|&right| right == result),
                 }
             }
-            ExprKind::Binary(op, a, b) => self.value(path, a)?.zip(self.value(path, b)?).and_then(|(x, y)| {
-                if model[a.ty].is_nullable() || model[b.ty].is_nullable() {
-                    let ((s, x), (t, y)) = (model.member_of(a.ty, x), model.member_of(b.ty, y));
-                    return apply_binary(*op, x, if s == t { y } else { -1 }, expr.span).ok();
-                }
-                apply_binary(*op, x, y, expr.span).ok()
-            }),
             ExprKind::Conditional(condition, a, b) => match self.value(path, condition)? {
                 Some(holds) => self.value_as(path, if holds != 0 { a } else { b }, expr.ty)?,
                 None => self.perhaps(path, a).and_then(|_| self.perhaps(path, b)).map(|_| None)?,
@@ -109,9 +100,6 @@ impl Runner<'_> {
                     return Err(unsupported(expr.span, "this call, which changes the state in more than one way"));
                 }
             }
-            ExprKind::Compose(parts) => {
-                parts.iter().try_for_each(|part| self.value(path, part).map(drop)).map(|()| None)?
-            }
             ExprKind::Quantified(_, binder, _) => {
                 let mut inner = self.with_local(path.clone(), binder.local, None);
                 expr.operands()
@@ -119,12 +107,11 @@ impl Runner<'_> {
                     .try_for_each(|part| self.perhaps(&mut inner, part).map(drop))
                     .map(|()| None)?
             }
-            ExprKind::IsUndefined(a) => self.value(path, a)?.map(|_| 0),
-            ExprKind::IsMember(a, member) => {
-                self.value(path, a)?.map(|value| model.convert(value, a.ty, *member).is_some().into())
-            }
             ExprKind::Length(a) => self.place(path, a).map(|_| None)?,
-            ExprKind::Undefined => None,
+            _ => {
+                let operands = expr.operands().into_iter().map(|operand| self.value(path, operand));
+                fold(model, expr, &operands.collect::<Result<Vec<_>>>()?)
+            }
         })
     }
 }
