@@ -39,6 +39,12 @@ pub fn answer(output: &Output) -> Value {
     answer
 }
 
+/// For a run that ends only at its time limit: tries longer and longer limits, in seconds, until the
+/// result is `enough`, and gives the last. So a busy machine makes a test slower, and does not fail it.
+pub fn given_time<T>(attempt: impl Fn(&str) -> T, enough: impl Fn(&T) -> bool) -> T {
+    ["2", "10"].into_iter().map(&attempt).find(enough).unwrap_or_else(|| attempt("60"))
+}
+
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

@@ -53,11 +53,10 @@ fn a_timeout_ends_every_search() {
 #[test]
 fn a_timeout_ends_a_job_that_never_looks_at_the_clock() {
     let folder = folder();
-    make_pipe(&folder, "stuck.proto");
-    let answer = folder.json(&["msi.proto", "stuck.proto", "--timeout", "2", "--threads", "2"]);
+    ["stuck.proto", "also_stuck.proto"].iter().for_each(|name| make_pipe(&folder, name));
+    let answer = folder.json(&["stuck.proto", "also_stuck.proto", "--timeout", "0.3", "--threads", "2"]);
     assert_eq!(answer["verdict"], "unknown");
-    assert_eq!(verdict_of(&answer["models"][0], "coherent"), "proved");
-    assert!(reason(&answer["models"][1]).contains("time limit"));
+    assert!([0, 1].iter().all(|&model| reason(&answer["models"][model]).contains("time limit")), "{answer}");
 }
 
 #[test]

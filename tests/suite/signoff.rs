@@ -1,6 +1,6 @@
 //! What a verdict says about itself, and what scripts rely on.
 
-use crate::common::{Scratch, repository, text, verdict_of};
+use crate::common::{Scratch, given_time, repository, text, verdict_of};
 use serde_json::{Value, json};
 
 const LOCK: &str = "
@@ -78,7 +78,10 @@ fn every_verdict_states_its_scope() {
 
 #[test]
 fn unknown_shows_the_obstacle_the_sizes_searched_and_what_to_try() {
-    let answer = run(&folder(), "counting.proto --engine clauses --timeout 4");
+    let answer = given_time(
+        |seconds| run(&folder(), &format!("counting.proto --engine clauses --timeout {seconds}")),
+        |answer| answer["obstacle"].is_object() && answer["searched"][1].is_number(),
+    );
     assert_eq!(answer["verdict"], "unknown");
     assert!(
         ["pair", "part", "notice"].iter().any(|rule| answer["obstacle"]["rule"].to_string().contains(rule)),

@@ -5,7 +5,7 @@
 mod oracle;
 pub mod protocol;
 
-use crate::common::Scratch;
+use crate::common::{Scratch, given_time};
 use oracle::{Failure, Oracle};
 use paramcheck::testing::{Body, Budget, Data, Fact, Lemma, Literal, Place, System, TypeId, check, lower, show, views};
 use proptest::prelude::*;
@@ -14,6 +14,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
+
+const ENGINES: [&str; 2] = ["views", "clauses"];
 
 type Tally = BTreeMap<String, usize>;
 
@@ -81,10 +83,10 @@ fn count(tally: &mut Tally, what: impl Into<String>) {
     *tally.entry(what.into()).or_default() += 1;
 }
 
-fn compare(case: &Case, engine: &str, tally: &mut Tally) -> TestCaseResult {
+fn compare(case: &Case, engine: &str, seconds: &str, tally: &mut Tally) -> TestCaseResult {
     let scratch = Scratch::new();
     scratch.write("model.m", &case.text);
-    let answer = scratch.json(&["prove", "model.m", "--engine", engine, "--timeout", "2", "--pid", "P"]);
+    let answer = scratch.json(&["prove", "model.m", "--engine", engine, "--timeout", seconds, "--pid", "P"]);
     let context = format!("{engine}: {answer}\n{:?}\n{}", case.failures, case.text);
     prop_assert!(answer["verdict"] != "error", "{}", context);
     for property in answer["properties"].as_array().unwrap() {
@@ -113,23 +115,28 @@ fn compare(case: &Case, engine: &str, tally: &mut Tally) -> TestCaseResult {
 
 #[test]
 fn both_engines_agree_with_brute_force() {
-    let tally = for_each_case(40, |case, tally| {
-        compare(case, "views", tally)?;
-        compare(case, "clauses", tally)
-    });
-    for outcome in ["views proved", "clauses proved", "violated at 2", "violated at 4"] {
-        assert!(tally.contains_key(outcome), "no case was {outcome}");
-    }
+    let missing = |tally: &Tally| {
+        ["views proved", "clauses proved", "violated at 2", "violated at 4"]
+            .into_iter()
+            .find(|&it| !tally.contains_key(it))
+    };
+    let compare_all = |seconds: &str| {
+        for_each_case(40, |case, tally| ENGINES.iter().try_for_each(|engine| compare(case, engine, seconds, tally)))
+    };
+    assert_eq!(missing(&given_time(compare_all, |tally| missing(tally).is_none())), None);
 }
 
 #[test]
 fn a_bug_that_needs_five_processes_is_found() {
     let tallest_ladder = [0, 0, 0, 0, 2, 1];
-    let (case, mut tally) = (Case::new(&tallest_ladder, 4_000), Tally::new());
+    let case = Case::new(&tallest_ladder, 4_000);
     assert_eq!(case.failures["i0"], Failure { n: 5, steps: 10 });
-    for engine in ["views", "clauses"] {
-        compare(&case, engine, &mut tally).unwrap();
-    }
+    let compare_both = |seconds: &str| {
+        let mut tally = Tally::new();
+        ENGINES.iter().for_each(|engine| compare(&case, engine, seconds, &mut tally).unwrap());
+        tally
+    };
+    let tally = given_time(compare_both, |tally| tally.contains_key("violated at 5"));
     assert!(tally.contains_key("violated at 5"), "{tally:?}");
 }
 
