@@ -62,6 +62,9 @@ impl<'s> Search<'s, '_> {
     }
 
     /// A small cube that contains `cube`, and that holds no sample and no initial state.
+    ///
+    /// The cube has only the literals that a counterexample to induction rests on. Its whole state
+    /// would give a fifth fewer lemmas for FLASH with data, but take up to ten times as long.
     pub(super) fn guess(&mut self, cube: &Cube) -> Result<Option<Cube>, Stop> {
         loop {
             let Some(mut guess) = shrink(cube, self.most, &mut self.samples, &mut self.prover.ground.cells) else {

@@ -37,6 +37,7 @@ pub trait Store: Send + Sync {
     fn insert(&mut self, hash: u64, state: &[u64], parent: u32, budget: &Budget) -> Result<(u32, bool), Stop>;
 
     /// Starts to fetch what inserting a state will read: its slot, or if `deep` what that leads to.
+    /// Once a store outgrows the caches, these fetches make each state cost more.
     fn touch(&self, _hash: u64, _deep: bool) {}
 
     /// The state at a position, if it `RECALLS`.
