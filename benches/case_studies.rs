@@ -11,7 +11,7 @@ fn case_studies(criterion: &mut Criterion) {
         let (source, budget) = (Source::read(&path).unwrap(), Budget::unlimited());
         let prove = || {
             let model = Arc::new(read(&mut source.clone(), Language::Proto, &[], None).unwrap());
-            prove::prove(&model, &prove::Options::default(), &budget).proof.expect("a proof")
+            prove::prove(&model, &prove::Options::default(), &budget).answer.proof().expect("a proof").proved.clone()
         };
         let mut group = criterion.benchmark_group(name);
         group.sample_size(10).bench_function("prove", |bencher| bencher.iter(prove));

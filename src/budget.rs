@@ -1,9 +1,12 @@
-//! Limits on time and memory, cancellation, and progress.
+//! Limits on time and memory, cancellation, pauses, and progress.
 //!
 //! Engines poll [`Budget::check`], which costs a few atomic loads. A watchdog thread reads the
-//! clock and the resident size, so no engine has to.
+//! clock and the resident size, so no engine has to. A poll is also where a search waits while it
+//! is paused, so any engine can be paused and resumed without knowing of it.
 
+use crate::source::{Diagnostic, Severity};
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -11,6 +14,8 @@ use std::time::{Duration, Instant};
 /// The stack of every thread that walks a model: enough for the nesting limits.
 pub const STACK_BYTES: usize = 256 << 20;
 const POLL: Duration = Duration::from_millis(5);
+/// How long a paused search sleeps before it looks again.
+const NAP: Duration = Duration::from_millis(1);
 
 /// Why a search ended before it had an answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,15 +42,34 @@ impl fmt::Display for Stop {
     }
 }
 
+/// A search that was stopped gives `unknown`.
+impl From<Stop> for Diagnostic {
+    fn from(stop: Stop) -> Self {
+        Diagnostic { severity: Severity::Unsupported, ..Diagnostic::general(stop.to_string()) }
+    }
+}
+
 /// Receives one-line status messages.
 pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 
+/// Tells the time, in place of the system's clock.
+pub type Clock = Arc<dyn Fn() -> Instant + Send + Sync>;
+
+#[derive(Default)]
 struct Shared {
     stop: OnceLock<Stop>,
+    paused: AtomicBool,
     parent: Option<Budget>,
     deadline: Option<Instant>,
     memory: Option<usize>,
     progress: Option<Progress>,
+    clock: Option<Clock>,
+}
+
+impl Shared {
+    fn now(&self) -> Instant {
+        self.clock.as_ref().map_or_else(Instant::now, |clock| clock())
+    }
 }
 
 /// A handle on the limits of one search. Clones share their state.
@@ -54,12 +78,17 @@ pub struct Budget(Arc<Shared>);
 
 impl Budget {
     pub fn unlimited() -> Self {
-        Self::start(None, None, None, None)
+        Self::new(None, None, None)
     }
 
     /// A budget of `time` from now and of `memory` resident bytes for the whole process.
     pub fn new(time: Option<Duration>, memory: Option<usize>, progress: Option<Progress>) -> Self {
-        Self::start(None, time, memory, progress)
+        Self::start(Shared { memory, progress, ..Shared::default() }, time)
+    }
+
+    /// A budget of `time` by `clock`, which every poll reads: a test can end it at any one of them.
+    pub fn with_clock(time: Duration, clock: Clock) -> Self {
+        Self::start(Shared { clock: Some(clock), ..Shared::default() }, Some(time))
     }
 
     /// A budget that ends with this one, after `time`, or when it alone is stopped.
@@ -69,18 +98,18 @@ impl Budget {
 
     /// As [`Budget::child`], with a memory limit of its own.
     pub fn narrowed(&self, time: Option<Duration>, memory: Option<usize>) -> Self {
-        Self::start(Some(self.clone()), time, memory, self.0.progress.clone())
+        Self::start(Shared { memory, ..self.heir() }, time)
     }
 
-    fn start(
-        parent: Option<Budget>,
-        time: Option<Duration>,
-        memory: Option<usize>,
-        progress: Option<Progress>,
-    ) -> Self {
-        let deadline = time.and_then(|time| Instant::now().checked_add(time));
-        let budget = Budget(Arc::new(Shared { stop: OnceLock::new(), parent, deadline, memory, progress }));
-        if deadline.is_some() || memory.is_some() {
+    fn heir(&self) -> Shared {
+        let (progress, clock) = (self.0.progress.clone(), self.0.clock.clone());
+        Shared { parent: Some(self.clone()), progress, clock, ..Shared::default() }
+    }
+
+    fn start(mut shared: Shared, time: Option<Duration>) -> Self {
+        shared.deadline = time.and_then(|time| shared.now().checked_add(time));
+        let budget = Budget(Arc::new(shared));
+        if budget.0.deadline.is_some() || budget.0.memory.is_some() {
             let watched = Arc::downgrade(&budget.0);
             std::thread::spawn(move || {
                 while watched.upgrade().is_some_and(|shared| Budget(shared).watch()) {
@@ -93,12 +122,16 @@ impl Budget {
 
     /// One round of the watchdog; false once there is nothing left to watch.
     fn watch(&self) -> bool {
-        if self.0.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if self.0.deadline.is_some_and(|deadline| self.now() >= deadline) {
             self.stop(Stop::Timeout);
         } else if self.0.memory.is_some_and(|limit| resident_bytes() > limit) {
             self.stop(Stop::Memory);
         }
-        self.check().is_ok()
+        self.stopped().is_none()
+    }
+
+    pub fn now(&self) -> Instant {
+        self.0.now()
     }
 
     /// Ends every search that uses this budget or a child of it.
@@ -106,12 +139,37 @@ impl Budget {
         let _ = self.0.stop.set(why);
     }
 
+    /// Holds every search that uses this budget or a child of it at its next poll, or lets them go on.
+    pub fn set_paused(&self, paused: bool) {
+        self.0.paused.store(paused, Relaxed);
+    }
+
+    /// This budget and those that it is a child of.
+    fn lineage(&self) -> impl Iterator<Item = &Budget> {
+        std::iter::successors(Some(self), |budget| budget.0.parent.as_ref())
+    }
+
+    /// Why the budget has ended, if it has. This never waits.
+    pub fn stopped(&self) -> Option<Stop> {
+        self.lineage().filter_map(|budget| budget.0.stop.get()).last().cloned()
+    }
+
+    /// Whether the search may go on. While the budget is paused, this waits.
     #[inline]
     pub fn check(&self) -> Result<(), Stop> {
-        if let Some(parent) = &self.0.parent {
-            parent.check()?;
+        let is_quiet = |Budget(shared): &Budget| shared.stop.get().is_none() && !shared.paused.load(Relaxed);
+        if self.0.clock.is_none() && self.lineage().all(is_quiet) { Ok(()) } else { self.attend() }
+    }
+
+    #[cold]
+    fn attend(&self) -> Result<(), Stop> {
+        if self.0.clock.is_some() && self.time_left() == Some(Duration::ZERO) {
+            self.lineage().for_each(|budget| _ = budget.watch());
         }
-        self.0.stop.get().map_or(Ok(()), |why| Err(why.clone()))
+        while self.stopped().is_none() && self.lineage().any(|budget| budget.0.paused.load(Relaxed)) {
+            std::thread::sleep(NAP);
+        }
+        self.stopped().map_or(Ok(()), Err)
     }
 
     /// Runs a job that may not poll for minutes, on a thread of its own. If the budget ends first,
@@ -132,7 +190,7 @@ impl Budget {
     }
 
     pub fn time_left(&self) -> Option<Duration> {
-        let own = self.0.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let own = self.0.deadline.map(|deadline| deadline.saturating_duration_since(self.now()));
         own.into_iter().chain(self.0.parent.as_ref().and_then(Budget::time_left)).min()
     }
 

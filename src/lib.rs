@@ -23,7 +23,7 @@ mod system;
 /// Internals that the tests and benchmarks need. They may change in any release.
 #[doc(hidden)]
 pub mod testing {
-    pub use crate::budget::{Budget, STACK_BYTES};
+    pub use crate::budget::{Budget, Clock, STACK_BYTES};
     pub use crate::convert::{to_murphi, to_proto};
     pub use crate::driver::prove;
     pub use crate::evidence::{Body, Fact, Lemma, Literal, Place, show};

@@ -1,5 +1,7 @@
 //! The commands and their options.
 
+use super::exploration::Exploration;
+use crate::driver::prove::Engine;
 use crate::model::Language;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 use std::ffi::OsString;
@@ -139,7 +141,7 @@ pub struct Explore {
     #[arg(short, value_parser = clap::value_parser!(u32).range(1..))]
     pub n: Option<u32>,
     #[command(flatten)]
-    pub options: crate::driver::explore::Options,
+    pub options: Exploration,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
@@ -161,8 +163,15 @@ pub struct Bounds {
     /// Several models run in parallel, and the worst verdict stands
     #[arg(required = true, value_name = "MODEL")]
     pub models: Vec<PathBuf>,
-    #[command(flatten)]
-    pub options: crate::driver::bounds::Options,
+    /// Check only this process or proctype; repeatable
+    #[arg(long = "process", value_name = "NAME")]
+    pub processes: Vec<String>,
+    /// List the control-flow cycles with their effect vectors
+    #[arg(long)]
+    pub cycles: bool,
+    /// Save the linear program in LP format
+    #[arg(long, value_name = "FILE")]
+    pub lp: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,
 }
@@ -230,13 +239,6 @@ pub struct Reading {
     /// The process type, where it cannot be inferred
     #[arg(long, value_name = "TYPE")]
     pub pid: Option<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Engine {
-    Auto,
-    Views,
-    Clauses,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,7 +1,7 @@
 //! Where outputs go, and writing each whole or not at all.
 
 use super::arguments::{Prove, Task};
-use crate::driver::outcome::Verdict;
+use crate::driver::outcome::{Answer, Verdict};
 use crate::report::Run;
 use crate::source::{Diagnostic, Severity};
 use sha2::{Digest, Sha256};
@@ -90,11 +90,11 @@ pub fn write_report(path: &Path, text: io::Result<String>, runs: &mut [Run]) {
 fn fail(run: &mut Run, path: &Path, cause: &io::Error) {
     let message = format!("cannot write {}: {cause}", path.display());
     let outcome = &mut run.outcome;
-    if outcome.verdict.worst(Verdict::Error) == outcome.verdict {
+    if outcome.verdict().worst(Verdict::Error) == outcome.verdict() {
         outcome.warnings.push(warning(message));
     } else {
-        outcome.verdict = Verdict::Error;
-        outcome.warnings.extend(outcome.reason.replace(Diagnostic::general(message)));
+        outcome.warnings.extend(outcome.answer.reason().cloned());
+        outcome.answer = Answer::Error(Diagnostic::general(message));
     }
 }
 

@@ -3,8 +3,8 @@
 use super::arguments::{Prove, Reading, Selection, Task};
 use super::files::{self, Output};
 use crate::budget::Budget;
-use crate::driver::outcome::{Outcome, Verdict};
-use crate::driver::prove;
+use crate::driver::outcome::{Answer, Outcome, Proof};
+use crate::driver::{bounds, explore, prove};
 use crate::evidence::{LemmaFile, TraceFile};
 use crate::front;
 use crate::model::{Model, PropertyId, TypeId};
@@ -19,14 +19,14 @@ pub fn run(task: &Task, path: &Path, budget: &Budget) -> (Run, Vec<Output>) {
     let mut outcome =
         model.clone().and_then(|model| drive(task, &model, &source, budget)).unwrap_or_else(Outcome::from);
     let model = model.ok();
-    if let (Some(model), Some(reason)) = (&model, &mut outcome.reason) {
+    if let (Some(model), Answer::Unknown(reason)) = (&model, &mut outcome.answer) {
         model.processes.explain(reason);
     }
     let unseen = model.iter().flat_map(|model| &model.warnings).filter(|warning| !outcome.warnings.contains(warning));
     let unseen: Vec<_> = unseen.cloned().collect();
     outcome.warnings.splice(0..0, unseen);
-    if let (Some(_), Some(proof)) = (&task.common().report, &outcome.proof) {
-        match crate::check::needs(proof, budget) {
+    if let (Some(_), Some(proof)) = (&task.common().report, outcome.proof()) {
+        match crate::check::needs(&proof.proved, budget) {
             Ok(needs) => outcome.needs = needs,
             Err(stop) => outcome.notes.push(format!("the report lacks the rules that need each lemma: {stop}")),
         }
@@ -75,20 +75,27 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
 
         Task::Replay(task) => Ok(crate::driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, budget)),
 
-        Task::Explore(task) if task.models.len() > 1 && task.options.workers.are_several() => {
-            Err(Diagnostic::general("worker processes take one model at a time"))
-        }
-
         Task::Explore(task) => {
-            let properties = selected(model, &task.selection)?;
-            Ok(crate::driver::explore::explore(
-                model,
-                &crate::driver::explore::Options { properties, ..task.options.clone() },
-                budget,
-            ))
+            let options = task.options.with(selected(model, &task.selection)?);
+            if task.models.len() > 1 && options.workers.are_several() {
+                return Err(Diagnostic::general("worker processes take one model at a time"));
+            }
+            let outcome = explore::explore(model, &options, budget);
+            if options.workers.is_helper() {
+                // The process that started this one answers, and writes the reports.
+                std::process::exit(0);
+            }
+            Ok(outcome)
         }
 
-        Task::Bounds(task) => Ok(crate::driver::bounds::bounds(model, source, &task.options, budget)),
+        Task::Bounds(task) => {
+            let options = bounds::Options {
+                processes: task.processes.clone(),
+                cycles: task.cycles,
+                linear_program: task.lp.is_some(),
+            };
+            Ok(bounds::bounds(model, source, &options, budget))
+        }
     }
 }
 
@@ -100,18 +107,14 @@ fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> 
     let properties = selected(model, &task.selection)?;
     let options = prove::Options {
         properties,
-        engine: match task.engine {
-            super::arguments::Engine::Auto => prove::Engine::Auto,
-            super::arguments::Engine::Views => prove::Engine::Views,
-            super::arguments::Engine::Clauses => prove::Engine::Clauses,
-        },
+        engine: task.engine,
         m: task.m,
         strict: task.strict,
         saved: saved.ok().flatten(),
         keep_views: task.keep_views,
         strengthen_variables: task.strengthen_variable.clone(),
         strengthen_rules: task.strengthen_rule.clone(),
-        first_work: None,
+        ..prove::Options::default()
     };
     let mut outcome = prove::prove(model, &options, budget);
     outcome.warnings.extend(shared_stem.into_iter().chain(unreadable));
@@ -141,7 +144,7 @@ fn parse<T>(path: &Path, parse: impl FnOnce(&File) -> Result<T, Diagnostic>) -> 
 
 fn outputs(task: &Task, run: &Run) -> Vec<Output> {
     let mut outputs = Vec::new();
-    if let (Verdict::Proved, Some(proof), Some(model)) = (run.outcome.verdict, &run.outcome.proof, &run.model) {
+    if let Answer::Proved(Proof { proved: proof, model }) = &run.outcome.answer {
         if let Task::Prove(task) = task {
             let text = LemmaFile::new(model, &run.source, proof.system(), proof.lemmas()).to_ron();
             outputs.push(Output { kind: "lemmas", path: lemma_file(task, &run.source).0, text });
@@ -152,11 +155,7 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
         }
     }
     if let (Task::Bounds(task), Some(text)) = (task, &run.outcome.linear_program) {
-        outputs.extend(task.options.lp.iter().map(|path| Output {
-            kind: "lp",
-            path: path.clone(),
-            text: text.clone(),
-        }));
+        outputs.extend(task.lp.iter().map(|path| Output { kind: "lp", path: path.clone(), text: text.clone() }));
     }
     if let (Some(path), Some(violation)) = (&task.common().trace, run.outcome.violations().first()) {
         let text = TraceFile::new(violation.replayed.model(), violation.replayed.trace(), &run.source).to_ron();

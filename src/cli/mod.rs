@@ -1,6 +1,8 @@
 //! The command line, and with it all terminal and file output.
 
 mod arguments;
+mod choices;
+mod exploration;
 mod files;
 mod job;
 mod manual;
@@ -74,7 +76,7 @@ fn verify(task: Arc<Task>, json: bool) -> Result<Option<Verdict>, Diagnostic> {
     } else {
         delivered(anstream::stdout().lock().write_all(terminal::answers(&runs, show_lemmas).as_bytes()))
     };
-    let verdict = runs.iter().map(|run| run.outcome.verdict).chain(printed).reduce(Verdict::worst);
+    let verdict = runs.iter().map(|run| run.outcome.verdict()).chain(printed).reduce(Verdict::worst);
     // Freeing a large proof takes longer than ending the process.
     std::mem::forget(runs);
     Ok(verdict)

@@ -1,18 +1,23 @@
 //! `abstract`: a smaller model, refined by its counterexamples until it decides the properties.
 
-use super::bugs;
+use super::bugs::{self, Searched};
+use super::instances::Instances;
 use super::outcome::Verdict;
-use super::prove::{DEFAULT_TIME, quick_proof};
-use crate::analysis::sizes::infer_size;
+use super::quick::{self, Unproved};
+use super::schedule::DEFAULT_TIME;
 use crate::budget::Budget;
-use crate::check::{self, Proved};
+use crate::check::{self, Proved, Violated};
 use crate::engine::regions::{Abstraction, Abstractor, Part, Relevance, Why, replay};
-use crate::model::{ConstantId, Model, PropertyId};
+use crate::model::{Model, PropertyId};
 use crate::source::Diagnostic;
 use std::sync::Arc;
 
 /// The largest instance of an abstraction that is searched for a counterexample.
 const LARGEST: u64 = 6;
+/// The states that each of those instances gets.
+const STATES: u64 = 200_000;
+/// The obligations that the proof of each abstraction gets.
+const WORK: u64 = 150_000;
 
 pub struct Abstracted {
     pub model: Arc<Model>,
@@ -46,7 +51,7 @@ pub fn abstracted(
     let mut refinement = Refinement::new(&model, properties, keep, &budget)?;
     let (mut verdicts, mut stopped) = (Vec::new(), None);
     if keep.is_empty() {
-        match refinement.refine(&budget) {
+        match refinement.refine(None, &budget) {
             Ok(Some(_)) if refinement.violated.is_empty() => refinement.prune(&budget),
             Ok(_) => {}
             Err(cause) if budget.check().is_err() => stopped = Some(cause.message),
@@ -64,12 +69,12 @@ pub fn abstracted(
 }
 
 /// A proof of an abstraction that drops something. Its lemmas are only suggestions for the model.
-pub fn prove_abstraction(model: &Model, properties: &[PropertyId], budget: &Budget) -> Option<Proved> {
+pub fn prove_abstraction(model: &Model, properties: &[PropertyId], work: u64, budget: &Budget) -> Option<Proved> {
     let stated: Vec<_> = properties.iter().copied().filter(|id| !id.is_built_in()).collect();
     let mut model = model.clone();
     super::convert::name_processes(&mut model);
     let mut refinement = Refinement::new(&model, &stated, &[], budget).ok()?;
-    refinement.refine(budget).ok().flatten().filter(|_| refinement.violated.is_empty())
+    refinement.refine(Some(work), budget).ok().flatten().filter(|_| refinement.violated.is_empty())
 }
 
 fn explain(model: &Model, why: &Why) -> String {
@@ -84,7 +89,6 @@ fn explain(model: &Model, why: &Why) -> String {
 
 struct Refinement<'m> {
     model: &'m Model,
-    size: Option<ConstantId>,
     abstractor: Abstractor<'m>,
     relevance: Relevance<'m>,
     abstraction: Abstraction,
@@ -106,17 +110,7 @@ impl<'m> Refinement<'m> {
         let abstraction = abstractor.keeping(&mut relevance)?;
         let stated = properties.iter().copied().filter(|id| !id.is_built_in());
         let standing = [PropertyId::RANGE, PropertyId::UNDEFINED].into_iter().chain(stated).collect();
-        let size = infer_size(model).ok().flatten().map(|(_, size)| size);
-        Ok(Refinement {
-            model,
-            size,
-            abstractor,
-            relevance,
-            abstraction,
-            standing,
-            violated: Vec::new(),
-            is_proved: false,
-        })
+        Ok(Refinement { model, abstractor, relevance, abstraction, standing, violated: Vec::new(), is_proved: false })
     }
 
     fn verdict(&self, property: PropertyId) -> Verdict {
@@ -128,24 +122,23 @@ impl<'m> Refinement<'m> {
     }
 
     /// Keeps more and more, until the standing properties are proved or nothing more can help.
-    fn refine(&mut self, budget: &Budget) -> Result<Option<Proved>, Diagnostic> {
+    /// With `most_work`, it also ends at an abstraction whose proof takes more obligations.
+    fn refine(&mut self, most_work: Option<u64>, budget: &Budget) -> Result<Option<Proved>, Diagnostic> {
         while !self.standing.is_empty() {
-            budget.check().map_err(super::recheck::unfinished)?;
+            budget.check()?;
             budget.progress(|| format!("abstraction with {} variables and fields", self.relevance.kept.len()));
-            let small = &self.abstraction.model;
-            if let Some(proof) = quick_proof(small, &self.standing, budget) {
-                self.is_proved = true;
-                return Ok(Some(proof));
+            match quick::proof(&self.abstraction.model, &self.standing, most_work.unwrap_or(WORK), budget) {
+                Ok(proof) => {
+                    self.is_proved = true;
+                    return Ok(Some(proof));
+                }
+                Err(Unproved::OutOfWork) if most_work.is_some() => break,
+                Err(_) => {}
             }
-            let share = budget.child(budget.time_left().map(|left| left / 8));
             let mut suspects = None;
-            if let Some(violation) = bugs::search(small, self.size, &self.standing, 1..=LARGEST, &share).violation {
-                let full = match self.size.zip(violation.n) {
-                    Some((size, n)) => Arc::new(self.model.resized(size, n.into())?),
-                    None => Arc::new(self.model.clone()),
-                };
-                let replay = replay(&full, &self.abstraction, &violation.replayed, budget)
-                    .map_err(super::recheck::unfinished)?;
+            if let Some((n, trace)) = self.counterexample(budget)? {
+                let full = Instances::of(&Arc::new(self.model.clone()))?.at(n)?;
+                let replay = replay(&full, &self.abstraction, &trace, budget)?;
                 if let Some(bug) = replay.candidates.iter().find(|trace| check::trace(&full, trace, budget).is_ok()) {
                     self.standing.retain(|&id| id != bug.property);
                     self.violated.push(bug.property);
@@ -164,6 +157,17 @@ impl<'m> Refinement<'m> {
         Ok(None)
     }
 
+    /// A trace of the abstraction, and its number of processes.
+    fn counterexample(&self, budget: &Budget) -> Result<Option<(Option<u64>, Violated)>, Diagnostic> {
+        for (n, instance) in Instances::of(&self.abstraction.model)?.up_to(LARGEST) {
+            budget.check()?;
+            if let Searched::Broken(traces) = bugs::breadth_first(&instance, &self.standing, STATES, budget) {
+                return Ok(traces.into_iter().min_by_key(|it| it.trace().steps.len()).map(|trace| (n, trace)));
+            }
+        }
+        Ok(None)
+    }
+
     /// Drops again what refinement added and the proof does not need: a later addition often
     /// refutes an earlier counterexample too.
     fn prune(&mut self, budget: &Budget) {
@@ -175,7 +179,7 @@ impl<'m> Refinement<'m> {
             let mut fewer = self.relevance.without(part);
             if let Ok(smaller) = self.abstractor.keeping(&mut fewer)
                 && fewer.kept.len() < self.relevance.kept.len()
-                && quick_proof(&smaller.model, &self.standing, budget).is_some()
+                && quick::proof(&smaller.model, &self.standing, WORK, budget).is_ok()
             {
                 (self.relevance, self.abstraction) = (fewer, smaller);
             }

@@ -1,29 +1,23 @@
 //! `paramcheck bounds`: runs the channel analysis and words what it finds.
 
-use super::outcome::{Outcome, Verdict};
+use super::outcome::{Answer, Outcome};
 use crate::budget::Budget;
 use crate::engine::bounds::{Analysis, Edge, Failure, analyse};
 use crate::model::Model;
 use crate::source::{Diagnostic, Severity, Source, nearest};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 /// The most cycles of one process that `--cycles` lists, and that a flood is explained with.
 const MAX_LISTED: usize = 200;
 const MAX_FLOODING: usize = 8;
 
-#[derive(Clone, Default, clap::Args)]
-#[group(id = "bounds_options")]
 pub struct Options {
-    /// Check only this process or proctype; repeatable
-    #[arg(long = "process", value_name = "NAME")]
+    /// The processes or proctypes to check; empty for all.
     pub processes: Vec<String>,
-    /// List the control-flow cycles with their effect vectors
-    #[arg(long)]
+    /// List the control-flow cycles with their effect vectors.
     pub cycles: bool,
-    /// Save the linear program in LP format
-    #[arg(long, value_name = "FILE")]
-    pub lp: Option<PathBuf>,
+    /// Give the linear program in LP format.
+    pub linear_program: bool,
 }
 
 pub fn bounds(model: &Model, source: &Source, options: &Options, budget: &Budget) -> Outcome {
@@ -33,22 +27,22 @@ pub fn bounds(model: &Model, source: &Source, options: &Options, budget: &Budget
     let analysis = match analysis {
         Ok(analysis) => analysis,
         Err(Failure::Unsupported(reason)) => return reason.into(),
-        Err(Failure::Stopped(stop)) => return unknown(stop.to_string()).into(),
+        Err(Failure::Stopped(stop)) => return Diagnostic::from(stop).into(),
     };
     let channels = &analysis.system.channels;
     if let Some(limit) = model.processes.limits.first().filter(|_| !channels.is_empty()) {
         return limit.clone().into();
     }
-    let mut outcome = Outcome::new(Verdict::Bounded);
     let open: Vec<_> = analysis
         .bounds
         .iter()
         .filter(|(_, bound)| bound.is_none())
         .map(|&(at, _)| format!("`{}`", channels[at].name))
         .collect();
-    if !open.is_empty() {
-        outcome = flooded(model, source, &analysis, &open.join(", ")).into();
-    }
+    let mut outcome = Outcome::new(match &open[..] {
+        [] => Answer::Bounded,
+        _ => Answer::Unknown(flooded(model, source, &analysis, &open.join(", "))),
+    });
     for (channel, bound) in analysis.bounds.iter().filter_map(|&(at, bound)| Some((&channels[at], bound?))) {
         outcome.bounds.push((channel.name.clone(), bound));
         if channel.capacity < bound {
@@ -86,7 +80,7 @@ pub fn bounds(model: &Model, source: &Source, options: &Options, budget: &Budget
             .extend(described(model, source, &analysis, &cycles).into_iter().map(|cycle| format!("cycle {cycle}")));
         outcome.notes.extend((!complete).then(|| "there are more cycles than are listed".into()));
     }
-    outcome.linear_program = options.lp.as_ref().map(|_| analysis.to_lp());
+    outcome.linear_program = options.linear_program.then(|| analysis.to_lp());
     outcome
 }
 

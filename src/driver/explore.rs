@@ -1,6 +1,7 @@
 //! `explore`: checks one instance of a model.
 
-use super::outcome::{Finding, Outcome, Verdict, Violation};
+use super::outcome::{Answer, Outcome};
+use super::start;
 use super::workers::Workers;
 use crate::budget::Budget;
 use crate::check::{self, Violated};
@@ -15,21 +16,21 @@ const PERSISTENCE: u64 = 100_000;
 /// The length of a random walk, unless `--depth` gives one.
 const WALK_DEPTH: u32 = 1_000;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Switch {
     #[default]
     On,
     Off,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Engine {
     #[default]
     Explicit,
     Symbolic,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum SearchOrder {
     /// Breadth first, in parallel; traces are shortest
     #[default]
@@ -40,7 +41,7 @@ pub enum SearchOrder {
     Random,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Fairness {
     /// Every run counts
     #[default]
@@ -49,49 +50,31 @@ pub enum Fairness {
     Weak,
 }
 
-#[derive(Clone, Default, clap::Args)]
-#[group(id = "explore")]
+#[derive(Clone, Default)]
 pub struct Options {
     /// Empty for all.
-    #[arg(skip)]
     pub properties: Vec<PropertyId>,
-    /// How states are represented
-    #[arg(long, value_enum, default_value_t)]
     pub engine: Engine,
-    /// Visit one state of each orbit under the permutations of the scalarsets
-    #[arg(long, value_enum, default_value_t)]
     pub symmetry: Switch,
-    /// Partial-order reduction
-    #[arg(long, value_enum, default_value_t)]
     pub por: Switch,
-    /// Report deadlocks
-    #[arg(long, value_enum, default_value_t)]
     pub deadlock: Switch,
-    /// Which runs a temporal property speaks of
-    #[arg(long, value_enum, default_value_t)]
     pub fairness: Fairness,
-    /// The order in which states are visited
-    #[arg(long, value_enum, default_value_t)]
     pub search: SearchOrder,
-    /// Follow no run for more than this many steps [default: no bound; 1000 for random walks]
-    #[arg(long, value_name = "STEPS")]
+    /// The most steps in a run.
     pub depth: Option<u32>,
-    /// How many random walks to take
-    #[arg(long, default_value_t = 1_000, value_parser = clap::value_parser!(u64).range(1..))]
+    /// How many random walks to take, and their seed.
     pub walks: u64,
-    /// The seed of the random walks
-    #[arg(long, default_value_t)]
     pub seed: u64,
-    /// Store 64 bits of each state, at a stated risk of missing some
-    #[arg(long)]
     pub hash_compaction: bool,
-    #[command(flatten)]
     pub workers: Workers,
-    #[arg(skip)]
     pub plugins: Option<Plugins>,
 }
 
 pub fn explore(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
+    judge(model, options, budget).unwrap_or_else(Outcome::from)
+}
+
+fn judge(model: &Arc<Model>, options: &Options, budget: &Budget) -> Result<Outcome, Diagnostic> {
     let is_default = |id: &PropertyId| match model[*id].kind {
         PropertyKind::Deadlock => options.deadlock == Switch::On,
         PropertyKind::Temporal(..) => model.language != Language::Promela,
@@ -103,24 +86,23 @@ pub fn explore(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcom
     let (temporal, others): (Vec<_>, Vec<_>) =
         properties.iter().partition(|&&id| matches!(model[id].kind, PropertyKind::Temporal(..)));
     let mut outcome = match options.engine {
-        _ if others.is_empty() => Outcome::new(Verdict::Holds),
-        Engine::Explicit => explore_explicitly(model, &others, options, budget),
+        _ if others.is_empty() => Outcome::undecided(),
+        Engine::Explicit => explore_explicitly(model, &others, options, budget)?,
         Engine::Symbolic if others.iter().any(|&id| explicit::liveness_of_each(model, id).is_some()) => {
-            Diagnostic::general("a liveness property with parameters needs --engine explicit").into()
+            return Err(Diagnostic::general("a liveness property with parameters needs --engine explicit"));
         }
-        Engine::Symbolic => super::symbolic::explore(model, &others, options, budget),
+        Engine::Symbolic => super::symbolic::explore(model, &others, options, budget)?,
     };
-    if options.workers.is_helper() {
-        // The process that started this one answers, and writes the reports.
-        std::process::exit(0);
+    // The process that started a helper decides these alone.
+    if !temporal.is_empty() && !options.workers.is_helper() {
+        super::temporal::decide(model, &temporal, options, budget, &mut outcome)?;
     }
-    super::temporal::decide(model, &temporal, options, budget, &mut outcome);
     let skipped = model.property_ids().filter(|id| !properties.contains(id));
     let skipped: Vec<_> = skipped.map(|id| format!("`{}`", model[id].name)).collect();
     if !skipped.is_empty() {
         outcome.scope.push(format!("Not checked: {}.", skipped.join(", ")));
     }
-    outcome
+    Ok(outcome)
 }
 
 /// A search whose traces have been through the checker.
@@ -186,7 +168,12 @@ pub(super) fn explicit_search(model: &Arc<Model>, settings: Settings, plan: &Pla
     }
 }
 
-fn explore_explicitly(model: &Arc<Model>, properties: &[PropertyId], options: &Options, budget: &Budget) -> Outcome {
+fn explore_explicitly(
+    model: &Arc<Model>,
+    properties: &[PropertyId],
+    options: &Options,
+    budget: &Budget,
+) -> Result<Outcome, Diagnostic> {
     let (strategy, depth) = match options.search {
         SearchOrder::Bfs => (Strategy::BreadthFirst, options.depth),
         SearchOrder::Dfs => (Strategy::DepthFirst, options.depth),
@@ -195,12 +182,8 @@ fn explore_explicitly(model: &Arc<Model>, properties: &[PropertyId], options: &O
         }
     };
     let job = || format!("{model:?} {properties:?} {:?}", [options.symmetry, options.por].map(|it| it == Switch::On));
-    let cluster = match options.workers.connect(job) {
-        Ok(cluster) => cluster.map(Arc::new),
-        Err(cause) => return cause.into(),
-    };
     let plan = Plan {
-        cluster,
+        cluster: options.workers.connect(job)?.map(Arc::new),
         plugins: options.plugins.clone(),
         properties: properties.to_vec(),
         strategy,
@@ -219,26 +202,16 @@ fn explore_explicitly(model: &Arc<Model>, properties: &[PropertyId], options: &O
     let long_traces = super::reduction::shorten(model, settings, &plan, budget, &mut explored);
     let report = &explored.report;
     if report.states == 0 && report.broken.is_empty() && explored.doubt.is_none() {
-        return Diagnostic::general("the model has no initial state").into();
+        return Err(start::lacking(model));
     }
-    let mut outcome = Outcome::new(Verdict::Holds);
+    let mut outcome = Outcome::undecided();
     for &id in properties {
         let replayed = explored.violations.iter().find(|replayed| replayed.trace().property == id);
-        let violation = replayed.map(|replayed| Violation { n: None, replayed: replayed.clone() });
-        let doubt = if violation.is_some() { None } else { doubt(model, id, &explored) };
-        let verdict = match (&violation, &doubt) {
-            (Some(_), _) => Verdict::Violated,
-            (_, Some(_)) => Verdict::Unknown,
-            _ => Verdict::Holds,
-        };
-        outcome.reason = outcome.reason.or(doubt);
-        outcome.verdict = outcome.verdict.worst(verdict);
-        outcome.properties.push(Finding { name: model[id].name.clone(), verdict, violation });
+        outcome.add(&model[id].name, Answer::of_search(replayed.cloned(), doubt(model, id, &explored)));
     }
-    outcome.reason.take_if(|_| outcome.verdict != Verdict::Unknown);
     describe(model, &plan, &explored, &mut outcome);
     outcome.notes.extend(long_traces);
-    outcome
+    Ok(outcome)
 }
 
 /// Why a property that has no violation cannot be said to hold.
@@ -299,11 +272,8 @@ fn idle_rules(model: &Model, fired: &[u64]) -> Vec<String> {
         rules.retain(|(_, count)| *count == 0);
         return rules.iter().map(|(rule, _)| format!("The rule `{}` never fires.", rule.name)).collect();
     }
-    // The reader adds these, and a repeated name ends in its number.
-    rules.retain(|(rule, _)| {
-        let name = rule.name.trim_end_matches(|it: char| it.is_ascii_digit()).trim_end_matches(" #");
-        !name.ends_with(" blocks") && !name.ends_with(" is removed")
-    });
+    let mut steps = model.processes.steps.iter();
+    rules.retain(|_| steps.next().is_none_or(|step| !step.is_implicit));
     let mut settled: FxHashSet<Span> =
         rules.iter().filter(|(_, count)| *count > 0).map(|(rule, _)| rule.span).collect();
     rules.retain(|(rule, _)| settled.insert(rule.span));

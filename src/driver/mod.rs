@@ -1,16 +1,22 @@
-//! Which engine runs when. Each command takes a model and gives an [`Outcome`]; none prints.
+//! Which engine runs when. Each command takes a model and gives an [`Outcome`](outcome::Outcome).
+//! None prints, exits or reads a command line.
 
 pub mod abstraction;
 pub mod bounds;
-pub mod bugs;
+mod bugs;
 pub mod convert;
 pub mod explore;
+mod instances;
 pub mod outcome;
 pub mod prove;
+mod quick;
 pub mod recheck;
 mod reduction;
 pub mod replay;
+mod schedule;
+mod scope;
+mod start;
 mod symbolic;
 mod temporal;
 pub mod views;
-mod workers;
+pub mod workers;

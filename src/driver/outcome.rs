@@ -1,7 +1,13 @@
 //! What a command found, as the reports need it.
+//!
+//! Each [`Answer`] carries its own evidence or reason, so `proved` and `violated` cannot be said
+//! without the checker's word. An [`Outcome`] begins as `unknown`.
 
+use crate::budget::Stop;
 use crate::check::{Proved, Violated};
+use crate::model::Model;
 use crate::source::{Diagnostic, Severity};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -45,12 +51,78 @@ impl Verdict {
     }
 }
 
-/// The verdict on one property.
+/// A verdict with what it rests on.
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Proved(Proof),
+    Holds,
+    Bounded,
+    Violated(Violation),
+    Rejected(Diagnostic),
+    Vacuous(Diagnostic),
+    Error(Diagnostic),
+    Unknown(Diagnostic),
+}
+
+impl Answer {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Answer::Proved(_) => Verdict::Proved,
+            Answer::Holds => Verdict::Holds,
+            Answer::Bounded => Verdict::Bounded,
+            Answer::Violated(_) => Verdict::Violated,
+            Answer::Rejected(_) => Verdict::Rejected,
+            Answer::Vacuous(_) => Verdict::Vacuous,
+            Answer::Error(_) => Verdict::Error,
+            Answer::Unknown(_) => Verdict::Unknown,
+        }
+    }
+
+    pub fn reason(&self) -> Option<&Diagnostic> {
+        match self {
+            Answer::Rejected(reason) | Answer::Vacuous(reason) | Answer::Error(reason) | Answer::Unknown(reason) => {
+                Some(reason)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn proof(&self) -> Option<&Proof> {
+        if let Answer::Proved(proof) = self { Some(proof) } else { None }
+    }
+
+    pub fn violation(&self) -> Option<&Violation> {
+        if let Answer::Violated(violation) = self { Some(violation) } else { None }
+    }
+
+    /// What a search of one instance says of a property: a trace outweighs a doubt.
+    pub fn of_search(replayed: Option<Violated>, doubt: Option<Diagnostic>) -> Self {
+        match replayed {
+            Some(replayed) => Answer::Violated(Violation { n: None, replayed }),
+            None => doubt.map_or(Answer::Holds, Answer::Unknown),
+        }
+    }
+}
+
+/// `error` for bad input, and otherwise `unknown`.
+impl From<Diagnostic> for Answer {
+    fn from(reason: Diagnostic) -> Self {
+        if reason.severity == Severity::Error { Answer::Error(reason) } else { Answer::Unknown(reason) }
+    }
+}
+
+/// The answer for one property.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub name: String,
-    pub verdict: Verdict,
-    pub violation: Option<Violation>,
+    pub answer: Answer,
+}
+
+#[derive(Clone, Debug)]
+pub struct Proof {
+    pub proved: Proved,
+    /// The model that the lemmas speak of: the user's own, or one that stands for it.
+    pub model: Arc<Model>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,13 +151,9 @@ pub struct Round {
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
-    pub verdict: Verdict,
+    pub answer: Answer,
     pub properties: Vec<Finding>,
-    /// For `unknown`, `error`, `rejected` and `vacuous`.
-    pub reason: Option<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
-    /// Covers every property whose verdict is `proved`.
-    pub proof: Option<Proved>,
     /// For each lemma of the proof, the rules that need it. Filled in only for a report.
     pub needs: Vec<Vec<usize>>,
     /// Sentences: which N, which sizes stayed fixed, and what was not checked.
@@ -111,13 +179,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn new(verdict: Verdict) -> Self {
+    pub fn new(answer: Answer) -> Self {
         Outcome {
-            verdict,
+            answer,
             properties: Vec::new(),
-            reason: None,
             warnings: Vec::new(),
-            proof: None,
             needs: Vec::new(),
             scope: Vec::new(),
             vacuity: Vec::new(),
@@ -134,9 +200,31 @@ impl Outcome {
         }
     }
 
+    /// An outcome whose answer will be the worst of those that are [added](Outcome::add).
+    pub fn undecided() -> Self {
+        Diagnostic::from(Stop::Limit("no property was checked".into())).into()
+    }
+
+    /// Records the answer for a property. The worst one so far stands for all.
+    pub fn add(&mut self, name: &str, answer: Answer) {
+        if self.properties.is_empty() || self.verdict().worst(answer.verdict()) != self.verdict() {
+            self.answer = answer.clone();
+        }
+        self.properties.push(Finding { name: name.into(), answer });
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.answer.verdict()
+    }
+
+    /// The proof of every property whose verdict is `proved`, whatever the others' are.
+    pub fn proof(&self) -> Option<&Proof> {
+        self.properties.iter().find_map(|finding| finding.answer.proof())
+    }
+
     /// Every violation, the one with the fewest processes and then the fewest steps first.
     pub fn violations(&self) -> Vec<&Violation> {
-        let mut violations: Vec<_> = self.properties.iter().filter_map(|finding| finding.violation.as_ref()).collect();
+        let mut violations: Vec<_> = self.properties.iter().filter_map(|finding| finding.answer.violation()).collect();
         violations.sort_by_key(|violation| {
             let trace = violation.replayed.trace();
             (violation.n, trace.steps.len(), trace.property.is_built_in())
@@ -145,10 +233,8 @@ impl Outcome {
     }
 }
 
-/// `error` for bad input, and otherwise `unknown`.
 impl From<Diagnostic> for Outcome {
     fn from(reason: Diagnostic) -> Self {
-        let verdict = if reason.severity == Severity::Error { Verdict::Error } else { Verdict::Unknown };
-        Outcome { reason: Some(reason), ..Outcome::new(verdict) }
+        Outcome::new(reason.into())
     }
 }

@@ -1,14 +1,16 @@
 //! `check`: judges saved lemmas against a model, with no search.
 
-use super::bugs;
-use super::outcome::{Finding, Outcome, Verdict};
-use crate::budget::{Budget, Stop};
+use super::instances::Instances;
+use super::outcome::{Answer, Outcome, Proof};
+use super::scope::{self, lack_of_properties, needs_any_size};
+use super::start;
+use crate::budget::Budget;
 use crate::check::{self, Rejection};
 use crate::evidence::{LemmaFile, show};
 use crate::lower::{self, Data};
-use crate::model::{Model, PropertyId, PropertyKind, TypeKind};
-use crate::source::{Diagnostic, Severity, Span};
-use crate::system::{Claim, System};
+use crate::model::{Model, PropertyId};
+use crate::source::{Diagnostic, Span};
+use crate::system::Claim;
 use std::sync::Arc;
 
 /// With no `properties` it checks all that the model has now, whatever the file says it proves.
@@ -22,32 +24,24 @@ pub fn recheck(model: &Arc<Model>, file: &LemmaFile, properties: &[PropertyId], 
         .map_or_else(Outcome::from, |outcome| Outcome { vacuity: Vec::from_iter(lack_of_properties(model)), ..outcome })
 }
 
-/// The warning for a model that claims nothing.
-pub(super) fn lack_of_properties(model: &Model) -> Option<String> {
-    let is_claim = |kind: &PropertyKind| matches!(kind, PropertyKind::Invariant(_) | PropertyKind::Assertion);
-    (!model.properties.iter().any(|property| is_claim(&property.kind)))
-        .then(|| "The model has no invariant or assertion, so only run-time errors were checked.".into())
-}
-
-fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget) -> Result<Outcome, Diagnostic> {
+fn judge(model: &Arc<Model>, file: &LemmaFile, asked: &[PropertyId], budget: &Budget) -> Result<Outcome, Diagnostic> {
     if let Some(property) = asked.iter().map(|&id| &model[id]).find(|property| !property.is_safety()) {
         let cause = format!("lemmas cannot prove `{}`; check it with `explore`", property.name);
         return Err(Diagnostic::general(cause));
     }
     let data = if file.any_size_data() || needs_any_size(model) { Data::AnySize } else { Data::Fixed };
-    let (mut outcome, mut standing) = (Outcome::new(Verdict::Proved), asked.to_vec());
+    start::require(&Instances::of(model)?, budget)?;
+    let (mut proof, mut refusal, mut standing) = (None, None, asked.to_vec());
     // A property that the lemmas do not imply is set aside, so that the others get their verdict.
-    while outcome.proof.is_none() && !standing.is_empty() {
+    while proof.is_none() && !standing.is_empty() {
         let mut system = lower::lower(model, &standing, data, budget)?;
         // After an edit, a lemma may name a variable that nothing depends on any more.
         if file.resolve(&system).iter().any(Result::is_err) {
             system = lower::lower_whole(model, &standing, data, budget)?;
         }
         let system = Arc::new(system);
-        if check::is_void(&system, budget).map_err(unfinished)?
-            || bugs::lacks_initial_state(model, system.size_constant, budget)
-        {
-            return Err(Diagnostic::general("the model has no initial state"));
+        if check::is_void(&system, budget)? {
+            return Err(start::lacking(model));
         }
         let numbered =
             file.resolve(&system).into_iter().zip(1..).map(|(lemma, number)| {
@@ -56,17 +50,16 @@ fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget)
         let lemmas = match numbered.collect::<Result<Vec<_>, _>>() {
             Ok(lemmas) => lemmas,
             Err(cause) => {
-                outcome.reason.get_or_insert(Diagnostic::general(cause));
+                refusal.get_or_insert(Diagnostic::general(cause));
                 break;
             }
         };
         let rejection = match check::lemmas(&system, lemmas.clone(), budget) {
-            Ok(proof) => {
-                outcome.scope = scope(model, &system);
-                outcome.proof = Some(proof);
+            Ok(proved) => {
+                proof = Some(Proof { proved, model: model.clone() });
                 continue;
             }
-            Err(Rejection::Stopped(stop)) => return Err(unfinished(stop)),
+            Err(Rejection::Stopped(stop)) => return Err(stop.into()),
             Err(rejection) => rejection,
         };
         let mut reason = Diagnostic { span: place(model, &rejection), ..Diagnostic::general(rejection.to_string()) };
@@ -78,30 +71,23 @@ fn judge(model: &Model, file: &LemmaFile, asked: &[PropertyId], budget: &Budget)
         {
             reason.message = format!("the lemmas do not imply `{}` in `{goal}`", model[*id].name);
         }
-        outcome.reason.get_or_insert(reason);
+        refusal.get_or_insert(reason);
         match rejection {
             Rejection::NotExcluded { claim: Claim::Property(id), .. } => standing.retain(|&other| other != id),
             _ => break,
         }
     }
-    if outcome.reason.is_some() {
-        outcome.verdict = Verdict::Rejected;
+    let mut outcome = Outcome::undecided();
+    for &id in asked {
+        let proved = proof.clone().filter(|_| standing.contains(&id)).map(Answer::Proved);
+        let answer = proved.or_else(|| refusal.clone().map(Answer::Rejected));
+        outcome.add(&model[id].name, answer.expect("a property is set aside only with a reason"));
+    }
+    outcome.scope.extend(proof.iter().flat_map(scope::of_proof).chain([scope::unchecked(model, asked)]));
+    if refusal.is_some() {
         outcome.advice.push("The model may still be safe: `prove` keeps the lemmas that hold and finds more.".into());
     }
-    let finding = |&id: &PropertyId| {
-        let verdict =
-            if outcome.proof.is_some() && standing.contains(&id) { Verdict::Proved } else { Verdict::Rejected };
-        Finding { name: model[id].name.clone(), verdict, violation: None }
-    };
-    outcome.properties = asked.iter().map(finding).collect();
     Ok(outcome)
-}
-
-/// Whether the model itself stands for every size of some data type.
-pub(super) fn needs_any_size(model: &Model) -> bool {
-    let is_process = |at: usize| model.process_type.is_some_and(|ty| ty.index() == at);
-    let mut types = model.types.iter().enumerate();
-    types.any(|(at, ty)| matches!(ty.kind, TypeKind::Scalarset { any_size: true, .. }) && !is_process(at))
 }
 
 /// Where in the model a rejection lies, if that is one place.
@@ -111,22 +97,4 @@ fn place(model: &Model, rejection: &Rejection) -> Option<Span> {
         Rejection::NotExcluded { claim: Claim::Property(id), .. } if !id.is_built_in() => Some(model[*id].span),
         _ => None,
     }
-}
-
-pub(super) fn unfinished(stop: Stop) -> Diagnostic {
-    Diagnostic { severity: Severity::Unsupported, ..Diagnostic::general(stop.to_string()) }
-}
-
-/// What a proof of the system covers, and what it does not.
-pub(super) fn scope(model: &Model, system: &System) -> Vec<String> {
-    let mut scope = vec![match system.size_constant {
-        Some(size) => format!("The proof covers every {} from 1 on.", model[size].name),
-        None => "The proof covers the number of processes that the model fixes.".into(),
-    }];
-    scope.extend(system.sorts.iter().skip(1).map(|sort| format!("It covers every size of {}.", sort.name)));
-    scope.extend(system.fixed_sizes.iter().map(|(name, size)| format!("{name} keeps its size of {size}.")));
-    let unchecked = model.property_ids().filter(|id| !system.properties.contains(id));
-    let unchecked: Vec<_> = unchecked.map(|id| &*model[id].name).collect();
-    scope.push(format!("Not checked: {}.", unchecked.join(", ")));
-    scope
 }

@@ -1,7 +1,6 @@
 //! `replay`: runs a saved trace on a model, which may have been edited since.
 
-use super::outcome::{Finding, Outcome, Verdict, Violation};
-use super::recheck::unfinished;
+use super::outcome::{Answer, Outcome, Violation};
 use crate::analysis::sizes::infer_size;
 use crate::budget::Budget;
 use crate::check::{self, Rejection};
@@ -21,16 +20,15 @@ pub fn replay(model: &Arc<Model>, file: &TraceFile, budget: &Budget) -> Outcome 
     };
     let replayed =
         file.resolve(&model).map_err(Rejection::Ending).and_then(|trace| check::trace(&model, &trace, budget));
-    let mut outcome = Outcome::new(if replayed.is_ok() { Verdict::Violated } else { Verdict::Rejected });
-    let violation = match replayed {
-        Ok(replayed) => Some(Violation { n: size.and_then(|(_, n)| n.try_into().ok()), replayed }),
-        Err(Rejection::Stopped(stop)) => return unfinished(stop).into(),
+    let mut outcome = Outcome::undecided();
+    let answer = match replayed {
+        Ok(replayed) => Answer::Violated(Violation { n: size.and_then(|(_, n)| n.try_into().ok()), replayed }),
+        Err(Rejection::Stopped(stop)) => return Diagnostic::from(stop).into(),
         Err(rejection) => {
-            outcome.reason = Some(Diagnostic::general(rejection.to_string()));
             outcome.advice.push("This trace no longer breaks the model, but another may: run `prove`.".into());
-            None
+            Answer::Rejected(Diagnostic::general(rejection.to_string()))
         }
     };
-    outcome.properties.push(Finding { name: file.breaks.clone(), verdict: outcome.verdict, violation });
+    outcome.add(&file.breaks, answer);
     outcome
 }

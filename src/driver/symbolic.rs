@@ -1,7 +1,7 @@
 //! `explore --engine symbolic`: checks one instance of a model on BDDs.
 
 use super::explore::{Options, SearchOrder, Switch};
-use super::outcome::{Finding, Outcome, Verdict, Violation};
+use super::outcome::{Answer, Outcome};
 use crate::budget::Budget;
 use crate::check;
 use crate::engine::symbolic::{self, Report};
@@ -9,14 +9,20 @@ use crate::model::{Model, PropertyId, PropertyKind, TypeKind};
 use crate::source::{Diagnostic, Severity};
 use std::sync::Arc;
 
-pub(super) fn explore(model: &Arc<Model>, properties: &[PropertyId], options: &Options, budget: &Budget) -> Outcome {
+pub(super) fn explore(
+    model: &Arc<Model>,
+    properties: &[PropertyId],
+    options: &Options,
+    budget: &Budget,
+) -> Result<Outcome, Diagnostic> {
     if options.search != SearchOrder::Bfs
         || options.depth.is_some()
         || options.hash_compaction
         || options.workers.are_several()
     {
-        return Diagnostic::general("--search, --depth, --hash-compaction and several workers need --engine explicit")
-            .into();
+        return Err(Diagnostic::general(
+            "--search, --depth, --hash-compaction and several workers need --engine explicit",
+        ));
     }
     // Evaluating an invariant may break these too, and this engine evaluates only those asked for.
     let is_invariant = |id: PropertyId| matches!(model[id].kind, PropertyKind::Invariant(_));
@@ -24,34 +30,28 @@ pub(super) fn explore(model: &Arc<Model>, properties: &[PropertyId], options: &O
         && model.property_ids().any(|id| is_invariant(id) && !properties.contains(&id))
     {
         let cause = "with --engine symbolic, name every invariant beside an assertion, `range` or `undefined`";
-        return Diagnostic::general(cause).into();
+        return Err(Diagnostic::general(cause));
     }
     let mut report = symbolic::search(model, properties, options.por == Switch::On, budget);
     if report.states == 0u8.into() && report.trace.is_none() && report.doubt.is_none() {
-        return Diagnostic::general("the model has no initial state").into();
+        return Err(super::start::lacking(model));
     }
     let mut violation = None;
     match report.trace.as_ref().map(|trace| check::trace(model, trace, budget)) {
-        Some(Ok(replayed)) => violation = Some(Violation { n: None, replayed }),
+        Some(Ok(replayed)) => violation = Some(replayed),
         Some(Err(rejection)) => {
             let message = format!("a trace was not confirmed: {rejection}");
             report.doubt = Some(Diagnostic { severity: Severity::Unsupported, ..Diagnostic::general(message) });
         }
         None => {}
     }
-    let mut outcome = Outcome::new(Verdict::Holds);
+    let mut outcome = Outcome::undecided();
     for &id in properties {
-        let violation = violation.take_if(|violation| violation.replayed.trace().property == id);
-        let doubt = doubt(model, id, &report).filter(|_| violation.is_none());
-        let undoubted = if violation.is_some() { Verdict::Violated } else { Verdict::Holds };
-        let verdict = if doubt.is_some() { Verdict::Unknown } else { undoubted };
-        outcome.reason = outcome.reason.or(doubt);
-        outcome.verdict = outcome.verdict.worst(verdict);
-        outcome.properties.push(Finding { name: model[id].name.clone(), verdict, violation });
+        let replayed = violation.take_if(|replayed| replayed.trace().property == id);
+        outcome.add(&model[id].name, Answer::of_search(replayed, doubt(model, id, &report)));
     }
-    outcome.reason.take_if(|_| outcome.verdict != Verdict::Unknown);
     describe(model, options, &report, &mut outcome);
-    outcome
+    Ok(outcome)
 }
 
 /// Why a property that has no violation cannot be said to hold.

@@ -1,7 +1,7 @@
 //! The temporal properties of `explore`.
 
 use super::explore::{Fairness, Options, SearchOrder, Switch};
-use super::outcome::{Finding, Outcome, Verdict, Violation};
+use super::outcome::{Answer, Outcome};
 use crate::budget::Budget;
 use crate::check::{self, Violated};
 use crate::engine::explicit::{self, Machine, Reduction, Settings};
@@ -16,30 +16,22 @@ pub fn decide(
     options: &Options,
     budget: &Budget,
     outcome: &mut Outcome,
-) {
-    if properties.is_empty() || outcome.verdict == Verdict::Error {
-        return;
-    }
+) -> Result<(), Diagnostic> {
     let (mut machine, mut nodes) = (Machine::new(model, Settings::default()), 0);
     for &id in properties {
-        let (verdict, violation) = match refute(model, &mut machine, id, options, budget, &mut nodes) {
-            Ok(None) => (Verdict::Holds, None),
-            Ok(Some(replayed)) => (Verdict::Violated, Some(Violation { n: None, replayed })),
-            Err(cause) if cause.severity == Severity::Error => return *outcome = cause.into(),
-            Err(doubt) => {
-                outcome.reason.get_or_insert(doubt);
-                (Verdict::Unknown, None)
-            }
+        let answer = match refute(model, &mut machine, id, options, budget, &mut nodes) {
+            Ok(replayed) => Answer::of_search(replayed, None),
+            Err(cause) if cause.severity == Severity::Error => return Err(cause),
+            Err(doubt) => Answer::Unknown(doubt),
         };
-        outcome.verdict = outcome.verdict.worst(verdict);
-        outcome.properties.push(Finding { name: model[id].name.clone(), verdict, violation });
+        outcome.add(&model[id].name, answer);
     }
-    outcome.reason.take_if(|_| outcome.verdict != Verdict::Unknown);
     outcome.statistics.push(("product_states", nodes.into()));
     outcome.scope.push(match options.fairness {
         Fairness::None => "Temporal properties cover every run, fair or not.".into(),
         Fairness::Weak => "Temporal properties cover the weakly fair runs only.".into(),
     });
+    Ok(())
 }
 
 fn refute(
@@ -75,7 +67,7 @@ fn refute(
             Err(Diagnostic::unsupported(span, doubt.message))
         }
         (None, Some(fault)) => Err(doubt(fault.to_string())),
-        (None, None) if !lassos.has_initial_state => Err(Diagnostic::general("the model has no initial state")),
+        (None, None) if !lassos.has_initial_state => Err(super::start::lacking(model)),
         (None, None) => Ok(None),
     }
 }

@@ -8,33 +8,26 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-const MOST_WORKERS: u8 = 128;
-const ALONE: [&str; 4] = ["search", "depth", "hash_compaction", "engine"];
+pub const MOST_WORKERS: u8 = 128;
 
-#[derive(Clone, Default, clap::Args)]
-#[group(skip)]
+/// Makes the command that starts one more worker, given the address of each one before it.
+pub type Starter = fn(&[SocketAddr]) -> std::io::Result<Command>;
+
+#[derive(Clone, Default)]
 pub struct Workers {
-    /// Share the states among this many processes on this machine
-    #[arg(long, value_name = "N", conflicts_with_all = ALONE, conflicts_with = "hosts")]
-    #[arg(value_parser = clap::value_parser!(u8).range(1..=i64::from(MOST_WORKERS)))]
-    workers: Option<u8>,
-    /// Share them among the processes at these addresses, one a line. The link is not authenticated
-    #[arg(long, value_name = "FILE", requires = "worker", conflicts_with_all = ALONE)]
-    hosts: Option<PathBuf>,
-    /// Which line of the hosts file this process is, from 0
-    #[arg(long, value_name = "INDEX", requires = "hosts")]
-    worker: Option<u8>,
-    /// Answer `unknown` when a worker takes this long to start or to answer
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
-    patience: u32,
-    /// For a process that --workers starts: the address of each one before it
-    #[arg(long, hide = true, requires = "workers")]
-    after: Vec<SocketAddr>,
+    /// How many processes on this machine share the states, and how one is started.
+    pub local: Option<(u8, Starter)>,
+    /// Or the file with the address of each, and which line of it this process is.
+    pub hosts: Option<(PathBuf, u8)>,
+    /// How long a worker may take to start or to answer.
+    pub patience: Duration,
+    /// For a process that another started: the address of each one before it.
+    pub after: Vec<SocketAddr>,
 }
 
 impl Workers {
     pub fn are_several(&self) -> bool {
-        self.hosts.is_some() || self.workers > Some(1)
+        self.hosts.is_some() || self.local.is_some_and(|(count, _)| count > 1)
     }
 
     /// Whether another process started this one, and gives the answer in its place.
@@ -47,18 +40,18 @@ impl Workers {
         if !self.are_several() {
             return Ok(None);
         }
-        let hosts = self.hosts.as_deref().map(hosts).transpose()?;
-        let workers = hosts.as_ref().map(Vec::len).or(self.workers.map(usize::from)).unwrap_or(1);
-        let index = self.worker.map_or(self.after.len(), usize::from);
+        let hosts = self.hosts.as_ref().map(|(path, _)| hosts(path)).transpose()?;
+        let workers = hosts.as_ref().map(Vec::len).or(self.local.map(|(count, _)| count.into())).unwrap_or(1);
+        let index = self.hosts.as_ref().map_or(self.after.len(), |&(_, line)| line.into());
         if index >= workers || workers > MOST_WORKERS.into() {
             let rule = format!("there may be up to {MOST_WORKERS}, counted from 0");
             return Err(Diagnostic::general(format!("cannot be worker {index} of {workers}: {rule}")));
         }
         let job = Sha256::digest(format!("{} {workers} {}", env!("CARGO_PKG_VERSION"), job())).into();
-        let (own, patience) = (hosts.as_ref().map(|hosts| hosts[index]), Duration::from_secs(self.patience.into()));
-        let mut links = Links::listen(own, (index, workers), job, patience)?;
-        match hosts {
-            None if index == 0 => links.spawn(helper)?,
+        let own = hosts.as_ref().map(|hosts| hosts[index]);
+        let mut links = Links::listen(own, (index, workers), job, self.patience)?;
+        match self.local {
+            Some((_, starter)) if index == 0 => links.spawn(starter)?,
             _ => links.join(hosts.as_ref().unwrap_or(&self.after))?,
         }
         Cluster::new(links).map(Some).map_err(|cause| Diagnostic::general(format!("cannot link the workers: {cause}")))
@@ -68,14 +61,4 @@ impl Workers {
 fn hosts(path: &Path) -> Result<Vec<SocketAddr>, Diagnostic> {
     let located = |(line, cause)| Diagnostic::general(format!("{}:{line}: {cause}", path.display()));
     read_hosts(&File::read(path)?.text).map_err(located)
-}
-
-/// The command that started this process, for one more worker.
-fn helper(earlier: &[SocketAddr]) -> std::io::Result<Command> {
-    let mut words: Vec<_> = std::env::args_os().skip(1).collect();
-    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    words.splice(end..end, earlier.iter().map(|address| format!("--after={address}").into()));
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(words);
-    Ok(command)
 }

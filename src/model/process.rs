@@ -28,7 +28,7 @@ pub struct Move {
 }
 
 /// What one rule does to the processes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Step {
     /// One move; for a rendezvous, the sender's and then the receiver's.
     pub moves: Vec<Move>,
@@ -36,6 +36,8 @@ pub struct Step {
     pub starts: Vec<usize>,
     /// The name of the channel, for a rendezvous.
     pub rendezvous: Option<String>,
+    /// It runs no statement: a process blocks in an atomic sequence, or is removed.
+    pub is_implicit: bool,
 }
 
 /// Empty for a language without processes. A rule has priority 1 inside an atomic sequence (where

@@ -11,10 +11,10 @@ pub fn document(runs: &[Run]) -> String {
     let answer = match runs {
         [run] => answer(run),
         _ => {
-            let verdict = runs.iter().map(|run| run.outcome.verdict).reduce(Verdict::worst).unwrap_or(Verdict::Error);
+            let verdict = runs.iter().map(|run| run.outcome.verdict()).reduce(Verdict::worst).unwrap_or(Verdict::Error);
             let mut all = json!({ "format": FORMAT, "version": VERSION, "verdict": verdict.name() });
-            let mut worst = runs.iter().filter(|run| run.outcome.verdict == verdict);
-            if let Some((run, reason)) = worst.find_map(|run| Some((run, run.outcome.reason.as_ref()?))) {
+            let mut worst = runs.iter().filter(|run| run.outcome.verdict() == verdict);
+            if let Some((run, reason)) = worst.find_map(|run| Some((run, run.outcome.answer.reason()?))) {
                 let prefix = if reason.span.is_some() { String::new() } else { run.path() + ": " };
                 all["reason"] = (prefix + &reason.located(&run.source)).into();
             }
@@ -34,19 +34,21 @@ pub fn refusal(reason: &str) -> String {
 
 fn answer(run: &Run) -> Value {
     let outcome = &run.outcome;
-    let properties =
-        outcome.properties.iter().map(|finding| json!({ "name": finding.name, "verdict": finding.verdict.name() }));
+    let properties = outcome
+        .properties
+        .iter()
+        .map(|finding| json!({ "name": finding.name, "verdict": finding.answer.verdict().name() }));
     let mut answer = json!({
         "format": FORMAT,
         "version": VERSION,
         "command": run.command,
         "path": run.path(),
-        "verdict": outcome.verdict.name(),
+        "verdict": outcome.verdict().name(),
         "properties": properties.collect::<Value>(),
     });
     let mut violations = outcome.violations().into_iter().map(|violation| story(&Story::new(violation), run));
     let first = violations.next().unwrap_or_default();
-    let location = outcome.reason.as_ref().and_then(|reason| reason.span).map(|span| {
+    let location = outcome.answer.reason().and_then(|reason| reason.span).map(|span| {
         let file = run.source.file(span);
         let (line, column) = file.position(span.start);
         json!({ "file": file.path.to_string_lossy(), "line": line, "column": column })
@@ -59,7 +61,7 @@ fn answer(run: &Run) -> Value {
         "reason": run.reason(),
         "location": location,
         "other_violations": violations.collect::<Value>(),
-        "lemmas": outcome.proof.as_ref().filter(|_| outcome.verdict == Verdict::Proved).map(|proof| proof.lemmas().len()),
+        "lemmas": outcome.answer.proof().map(|proof| proof.proved.lemmas().len()),
         "states": outcome.states.map(|states| u64::try_from(states).map_or(json!(states as f64), Value::from)),
         "states_exact": outcome.states.filter(|&states| states > 1 << 53).map(|states| states.to_string()),
         "scope": outcome.scope,
@@ -78,7 +80,7 @@ fn answer(run: &Run) -> Value {
     });
     let filled = fields(optional).filter(|(_, value)| !value.is_null() && *value != json!([]) && *value != json!({}));
     fields(first).chain(filled).for_each(|(name, value)| answer[name] = value);
-    if outcome.verdict == Verdict::Bounded || !outcome.bounds.is_empty() {
+    if outcome.verdict() == Verdict::Bounded || !outcome.bounds.is_empty() {
         answer["bounds"] = outcome.bounds.iter().cloned().collect();
     }
     answer

@@ -26,16 +26,16 @@ fn suite(run: &Run) -> TestSuite {
     }
     for finding in &outcome.properties {
         let mut trace = Vec::new();
-        let mut message = run.reason().unwrap_or_else(|| finding.verdict.name().into());
-        if let Some(story) = finding.violation.as_ref().map(Story::new) {
+        let mut message = finding.answer.reason().map(|reason| reason.located(&run.source)).unwrap_or_default();
+        if let Some(story) = finding.answer.violation().map(Story::new) {
             terminal::story(&story, &run.source, &mut trace);
             message = format!("{} fails {}", finding.name, story.size());
         }
-        suite.add_test_case(case(run, &finding.name, finding.verdict, &message, &trace));
+        suite.add_test_case(case(run, &finding.name, finding.answer.verdict(), &message, &trace));
     }
     // A rejected proof or a syntax error belongs to no one property.
-    if !outcome.properties.iter().any(|finding| finding.verdict == outcome.verdict) {
-        suite.add_test_case(case(run, run.command, outcome.verdict, &terminal::headline(run), &[]));
+    if !outcome.properties.iter().any(|finding| finding.answer.verdict() == outcome.verdict()) {
+        suite.add_test_case(case(run, run.command, outcome.verdict(), &terminal::headline(run), &[]));
     }
     let remarks =
         terminal::remarks(outcome).into_iter().map(|(label, sentence)| format!("{label}: {}\n", text(&sentence)));

@@ -10,7 +10,7 @@ pub mod terminal;
 
 pub use certificate::certificate;
 
-use crate::driver::outcome::Outcome;
+use crate::driver::outcome::{Outcome, Proof};
 use crate::evidence::Origin;
 use crate::model::Model;
 use crate::source::{Diagnostic, Severity, Source};
@@ -42,7 +42,7 @@ impl Run {
     }
 
     fn reason(&self) -> Option<String> {
-        self.outcome.reason.as_ref().map(|reason| reason.located(&self.source))
+        self.outcome.answer.reason().map(|reason| reason.located(&self.source))
     }
 
     fn origin(&self) -> Option<Origin> {
@@ -51,8 +51,8 @@ impl Run {
 
     /// Each lemma of the proof in the model's own syntax.
     fn lemmas(&self) -> Vec<String> {
-        let (Some(model), Some(proof)) = (&self.model, &self.outcome.proof) else { return Vec::new() };
-        proof.lemmas().iter().map(|lemma| crate::evidence::show(model, proof.system(), lemma)).collect()
+        let Some(Proof { proved, model }) = self.outcome.proof() else { return Vec::new() };
+        proved.lemmas().iter().map(|lemma| crate::evidence::show(model, proved.system(), lemma)).collect()
     }
 }
 

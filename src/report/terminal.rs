@@ -2,7 +2,7 @@
 
 use super::story::{Step, Story};
 use super::{Run, counted};
-use crate::driver::outcome::{Outcome, Verdict};
+use crate::driver::outcome::{Answer, Outcome, Verdict};
 use crate::evidence::Body;
 use crate::source::{Diagnostic, Severity, Source};
 use annotate_snippets::renderer::{AnsiColor, Style};
@@ -64,7 +64,7 @@ pub fn diagnostic(diagnostic: &Diagnostic, source: &Source) -> String {
 pub fn diagnostics(run: &Run) -> String {
     let outcome = &run.outcome;
     let with = |severity, cause: &Diagnostic| diagnostic(&Diagnostic { severity, ..cause.clone() }, &run.source);
-    let reason = outcome.reason.iter().filter_map(|reason| match outcome.verdict {
+    let reason = outcome.answer.reason().and_then(|reason| match outcome.verdict() {
         Verdict::Error => Some(with(Severity::Error, reason)),
         _ => reason.span.map(|_| with(Severity::Unsupported, reason)),
     });
@@ -75,11 +75,11 @@ pub fn diagnostics(run: &Run) -> String {
 pub fn answers(runs: &[Run], show_lemmas: bool) -> String {
     let mut lines = Vec::new();
     if let [run] = runs {
-        if run.outcome.verdict != Verdict::Error || !run.outcome.properties.is_empty() {
+        if run.outcome.verdict() != Verdict::Error || !run.outcome.properties.is_empty() {
             answer(run, show_lemmas, &mut lines);
         }
     } else {
-        for run in runs.iter().filter(|run| run.outcome.verdict != Verdict::Error) {
+        for run in runs.iter().filter(|run| run.outcome.verdict() != Verdict::Error) {
             lines.push(styled(BOLD, &format!("== {}", run.path())));
             answer(run, show_lemmas, &mut lines);
             lines.push(String::new());
@@ -94,7 +94,7 @@ fn summary(runs: &[Run], lines: &mut Vec<String>) {
     lines.push(styled(BOLD, "Summary"));
     for run in runs {
         let row = plain(&format!("{:width$}  {}", run.path(), headline(run)));
-        lines.push(format!("  {} {row}", verdict(run.outcome.verdict, 9)));
+        lines.push(format!("  {} {row}", verdict(run.outcome.verdict(), 9)));
     }
 }
 
@@ -105,12 +105,12 @@ pub(super) fn headline(run: &Run) -> String {
         let story = Story::new(violation);
         return format!("{} fails {}", story.property, story.size());
     }
-    run.reason().unwrap_or_else(|| match (outcome.verdict, &outcome.proof, outcome.states) {
-        (Verdict::Proved, Some(proof), _) => {
-            format!("{}, confirmed by the checker", counted(proof.lemmas().len(), "lemma"))
+    run.reason().unwrap_or_else(|| match (&outcome.answer, outcome.states) {
+        (Answer::Proved(proof), _) => {
+            format!("{}, confirmed by the checker", counted(proof.proved.lemmas().len(), "lemma"))
         }
-        (Verdict::Bounded, ..) => counted(outcome.bounds.len(), "channel"),
-        (_, _, Some(states)) => counted(states, "state"),
+        (Answer::Bounded, _) => counted(outcome.bounds.len(), "channel"),
+        (_, Some(states)) => counted(states, "state"),
         _ => run.path(),
     })
 }
@@ -121,16 +121,19 @@ fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
         story(&Story::new(violation), &run.source, lines);
         lines.push(String::new());
     }
-    let lemmas = outcome.proof.as_ref().map_or(&[][..], |proof| proof.lemmas());
+    let lemmas = outcome.proof().map_or(&[][..], |proof| proof.proved.lemmas());
     let few = lemmas.len() <= FEW_LEMMAS && lemmas.iter().all(|lemma| matches!(lemma.body, Body::Never(_)));
-    if !lemmas.is_empty() && (show_lemmas || (few && run.command == "prove" && outcome.verdict == Verdict::Proved)) {
+    if !lemmas.is_empty() && (show_lemmas || (few && run.command == "prove" && outcome.verdict() == Verdict::Proved)) {
         lines.push(styled(BOLD, "Lemmas"));
         lines.extend(run.lemmas().iter().flat_map(|lemma| lemma.lines()).map(|line| format!("  {}", plain(line))));
         lines.push(String::new());
     }
-    lines.push(format!("{}: {}", verdict(outcome.verdict, 0), plain(&headline(run))));
+    lines.push(format!("{}: {}", verdict(outcome.verdict(), 0), plain(&headline(run))));
     lines.extend(
-        outcome.properties.iter().map(|found| format!("  {} {}", verdict(found.verdict, 9), plain(&found.name))),
+        outcome
+            .properties
+            .iter()
+            .map(|found| format!("  {} {}", verdict(found.answer.verdict(), 9), plain(&found.name))),
     );
     lines.extend(
         outcome
@@ -162,7 +165,7 @@ pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
             &[format!("rule `{}` breaks `{}`{from}; that state may be unreachable", step.rule, step.breaks)],
         );
     }
-    if !outcome.searched.is_empty() && outcome.verdict != Verdict::Proved {
+    if !outcome.searched.is_empty() && outcome.verdict() != Verdict::Proved {
         let sizes: Vec<_> = outcome.searched.iter().map(u64::to_string).collect();
         add("searched", &[format!("no bug with N = {}", sizes.join(", "))]);
     }

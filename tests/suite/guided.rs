@@ -3,12 +3,13 @@
 use paramcheck::testing::{Budget, Data, Language, Source, check, lower, prove, read, views};
 use std::sync::Arc;
 
-/// The notes of a proof whose first attempt may take one obligation.
+/// The notes of a proof that leaves out the stages which come before a guide.
 fn notes(text: &str) -> Vec<String> {
     let model = read(&mut Source::new("model.proto", text), Language::Proto, &[], None).unwrap();
-    let options = prove::Options { first_work: Some(1), ..Default::default() };
+    let skip = vec!["clauses", "easy properties", "more clauses", "declared data", "harder properties"];
+    let options = prove::Options { skip, ..Default::default() };
     let outcome = prove::prove(&Arc::new(model), &options, &Budget::unlimited());
-    assert_eq!(outcome.verdict.name(), "proved", "{:?}", outcome.reason);
+    assert_eq!(outcome.verdict().name(), "proved", "{:?}", outcome.answer);
     outcome.notes
 }
 

@@ -7,6 +7,7 @@ pub mod common;
 
 mod abstraction;
 mod bounds;
+mod clock;
 mod convert;
 mod distributed;
 mod evidence;

@@ -1,309 +1,178 @@
-//! Attempts at a proof: saved lemmas, the clause engine, and the view engine. Each ends at the checker.
+//! One pass over the stages: what each leaves for the next, and the ways in which one can end.
 
-mod by_views;
-mod guided;
-
-use super::vacuity::{self, Audit};
-use super::{Engine, Options};
+use super::Case;
+use super::ledger::{Figures, Record};
+use super::subject::{Form, Subject};
 use crate::budget::{Budget, Stop};
-use crate::check::{self, Proved, Rejection};
-use crate::driver::outcome::{Obstacle, Round};
-use crate::driver::recheck::{needs_any_size, unfinished};
-use crate::engine::clauses::{Answer, Search};
-use crate::evidence::{Body, Lemma, show};
-use crate::lower::{Data, lower, lower_whole};
-use crate::model::{Model, PropertyId};
-use crate::source::{Diagnostic, Severity};
+use crate::check::{Proved, Rejection};
+use crate::driver::outcome::{Obstacle, Proof, Round};
+use crate::engine::clauses::Search;
+use crate::evidence::Lemma;
+use crate::model::PropertyId;
+use crate::source::Diagnostic;
 use crate::system::{Claim, Goal, System};
 use std::sync::Arc;
 
-/// The obligations that the clause engine gets in the quick attempt, and in each later one.
-const QUICK_WORK: u64 = 150_000;
-const THOROUGH_WORK: u64 = 3_000_000;
-/// The obligations that each of the user's own lemmas gets once the properties are proved.
-const HINT_WORK: u64 = 300;
-
-pub(super) struct Proof {
-    pub proved: Proved,
-    pub audit: Audit,
-    pub notes: Vec<String>,
-    pub statistics: Vec<(&'static str, serde_json::Value)>,
-    pub rounds: Vec<Round>,
+/// Where a lane goes after a stage.
+pub enum Flow {
+    Next,
+    /// Back to its first stage, with another subject.
+    Again(Subject),
 }
 
-pub(super) struct Unproved {
+pub type Step = Result<Flow, Failure>;
+
+/// Why a stage has no proof. The lane goes on, unless it is an `Error`.
+#[derive(Clone)]
+pub enum Failure {
+    /// The run cannot go on at all.
+    Error(Diagnostic),
+    /// The budget has ended, or an engine has met a limit of its own.
+    Stopped(Stop),
+    /// The subject is outside the provable fragment.
+    Refused(Diagnostic),
+    OutOfWork,
+    Blocked(Box<Blocked>),
+}
+
+/// A goal that an engine could not exclude, however long it went on.
+#[derive(Clone)]
+pub struct Blocked {
     pub reason: Diagnostic,
-    /// The property that stood in the way, if one did.
+    /// The property or side condition that the goal belongs to, if any.
     pub property: Option<PropertyId>,
     pub obstacle: Option<Obstacle>,
-    pub advice: Vec<String>,
-    pub notes: Vec<String>,
-    pub statistics: Vec<(&'static str, serde_json::Value)>,
-    /// Whether an engine has run, and whether it only lacked the work to go on.
-    pub ran: bool,
-    pub out_of_work: bool,
-    /// No other attempt can do better.
-    pub is_final: bool,
+    /// A run of the system reaches the goal, so no other stage can do better.
+    pub is_reached: bool,
 }
 
-pub(super) type Attempted = Result<Box<Proof>, Box<Unproved>>;
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        Failure::Stopped(stop)
+    }
+}
 
-impl From<Diagnostic> for Box<Unproved> {
-    fn from(reason: Diagnostic) -> Self {
-        let (advice, notes, statistics) = Default::default();
-        Box::new(Unproved {
-            reason,
-            property: None,
-            obstacle: None,
-            advice,
-            notes,
-            statistics,
-            ran: true,
-            out_of_work: false,
-            is_final: true,
+impl From<Rejection> for Failure {
+    fn from(rejection: Rejection) -> Self {
+        Failure::Stopped(match rejection {
+            Rejection::Stopped(stop) => stop,
+            rejection => Stop::Limit(format!("the checker did not accept the lemmas that were found: {rejection}")),
         })
     }
 }
 
-impl From<Stop> for Box<Unproved> {
-    fn from(stop: Stop) -> Self {
-        unfinished(stop).into()
-    }
+pub struct Attempt<'a> {
+    pub case: &'a Case,
+    pub subject: &'a Subject,
+    pub budget: &'a Budget,
+    /// The form of the main system, which `guesses`, `known` and `paused` speak of.
+    pub form: Form,
+    /// Lemmas that may be false, for the clause engine to start from.
+    pub guesses: Vec<Lemma>,
+    /// Inductive lemmas, which prove some of the properties.
+    pub known: Vec<Lemma>,
+    /// The clause engine, where it ran out of work.
+    pub paused: Option<Search<'a, 'static>>,
+    /// The most telling failure so far.
+    pub failure: Option<Failure>,
+    /// The proof of the subject, and the search that the audit goes on with.
+    pub proved: Option<(Proof, Search<'a, 'static>)>,
+    /// Those of the view engine, once it has run.
+    pub figures: Option<Figures>,
+    /// What to say with a proof.
+    pub notes: Vec<String>,
 }
 
-impl From<Rejection> for Box<Unproved> {
-    fn from(rejection: Rejection) -> Self {
-        match rejection {
-            Rejection::Stopped(stop) => stop.into(),
-            rejection => open(format!("the checker did not accept the lemmas that were found: {rejection}")),
+impl<'a> Attempt<'a> {
+    pub fn new(case: &'a Case, subject: &'a Subject, budget: &'a Budget) -> Self {
+        let (guesses, known, paused, failure, proved, figures, notes) = Default::default();
+        Attempt { case, subject, budget, form: Form::GENERAL, guesses, known, paused, failure, proved, figures, notes }
+    }
+
+    pub fn system(&self) -> Result<&'a Arc<System>, Failure> {
+        self.subject.system(self.form, self.budget)
+    }
+
+    /// Adds to the guesses. The clause engine takes them only at a fresh start.
+    pub fn suggest(&mut self, lemmas: Vec<Lemma>) {
+        self.paused.take_if(|_| !lemmas.is_empty());
+        self.guesses.extend(lemmas);
+    }
+
+    pub fn blocked(&self) -> Option<&Blocked> {
+        if let Some(Failure::Blocked(blocked)) = &self.failure { Some(blocked) } else { None }
+    }
+
+    /// Whether there is no proof yet, and nothing shows that there can be none.
+    pub fn has_hope(&self) -> bool {
+        let is_refused = matches!(self.failure, Some(Failure::Refused(_)));
+        self.proved.is_none() && !is_refused && !self.blocked().is_some_and(|blocked| blocked.is_reached)
+    }
+
+    /// Whether the subject has all the properties that the user asked for.
+    pub fn is_about_all(&self) -> bool {
+        self.subject.properties.len() == self.case.asked.len()
+    }
+
+    /// Keeps a failure, unless an earlier one says more. The search for bugs need wait no longer.
+    pub fn fail(&mut self, failure: Failure) {
+        self.case.scheduler.call_others();
+        match (&self.failure, &failure) {
+            (None, _)
+            | (Some(Failure::OutOfWork), Failure::Stopped(_))
+            | (Some(Failure::OutOfWork | Failure::Stopped(_)), Failure::Blocked(_)) => self.failure = Some(failure),
+            _ => {}
+        }
+        if self.is_about_all() {
+            let mut ledger = self.case.ledger();
+            ledger.failure.clone_from(&self.failure);
+            ledger.figures.clone_from(&self.figures);
         }
     }
-}
 
-/// A failure that another attempt may get past.
-fn open(reason: String) -> Box<Unproved> {
-    Box::new(Unproved { is_final: false, ..*Box::from(Stop::Limit(reason)) })
-}
-
-pub(super) fn no_initial_state(model: &Model) -> Diagnostic {
-    Diagnostic {
-        span: model.starts.first().map(|start| start.span),
-        ..Diagnostic::general("the model has no initial state")
-    }
-}
-
-pub(super) struct Attempt<'a> {
-    pub model: &'a Model,
-    pub properties: &'a [PropertyId],
-    pub options: &'a Options,
-}
-
-impl Attempt<'_> {
-    fn lower(&self, data: Data, budget: &Budget) -> Result<Arc<System>, Box<Unproved>> {
-        let system = lower(self.model, self.properties, data, budget).map_err(|cause| {
-            let mut unproved: Box<Unproved> = budget.check().map_or_else(Into::into, |()| cause.into());
-            if budget.check().is_ok() && unproved.reason.severity != Severity::Error {
-                unproved
-                    .advice
-                    .push("Rewrite that construct; docs/method.md lists what can be proved for every N.".into());
+    /// Hands in what the checker has accepted.
+    pub fn conclude(&mut self, proved: Proved, search: Search<'a, 'static>, engine: &str) -> Step {
+        let figures = self.figures.take().unwrap_or_else(|| {
+            let m = proved.lemmas().iter().map(|lemma| lemma.processes).max().unwrap_or(0);
+            Figures {
+                statistics: vec![("engine", engine.into()), ("m", m.into()), ("obligations", search.work().into())],
+                rounds: search.rounds.iter().map(|&(lemmas, work)| Round { size: lemmas as f64, work }).collect(),
             }
-            unproved
-        })?;
-        Ok(Arc::new(system))
+        });
+        let proof = Proof { proved, model: self.subject.model.clone() };
+        let (properties, notes) = (self.subject.properties.clone(), std::mem::take(&mut self.notes));
+        self.case.record_proof(Record { proof: proof.clone(), properties, notes, figures, audit: None });
+        self.proved = Some((proof, search));
+        Ok(Flow::Next)
     }
 
-    pub fn quick(&self, budget: &Budget) -> Attempted {
-        if self.options.engine() == Engine::Views {
-            return Err(Box::new(Unproved { ran: false, ..*open(String::new()) }));
-        }
-        let system = self.lower(Data::AnySize, budget)?;
-        let Some(saved) = self.options.saved.as_ref().filter(|_| self.options.m.is_none()) else {
-            return self.clauses(&system, &[], self.first_work(), budget);
-        };
-        let keeps_size = !saved.any_size_data() && system.sorts.len() > 1 && !needs_any_size(self.model);
-        let system = if keeps_size { self.lower(Data::Fixed, budget)? } else { system };
-        let misfits = |system: &System| saved.resolve(system).iter().filter(|lemma| lemma.is_err()).count();
-        let data = if keeps_size { Data::Fixed } else { Data::AnySize };
-        let whole = (misfits(&system) > 0).then(|| self.whole(&system, data, budget)).flatten();
-        let system = whole.filter(|whole| misfits(whole) < misfits(&system)).unwrap_or(system);
-        let (mut lemmas, mut numbers, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-        for (lemma, number) in saved.resolve(&system).into_iter().zip(1..) {
-            match lemma {
-                Ok(Lemma { body: Body::Views { .. }, .. }) => {}
-                Ok(lemma) => (lemmas.push(lemma), numbers.push(number)).0,
-                Err(cause) => notes.push(format!("Saved lemma {number} no longer fits the model: {cause}.")),
-            }
-        }
-        if let Ok(proved) = check::lemmas(&system, lemmas.clone(), budget) {
-            let mut search = self.search(&system, budget)?;
-            search.suggest(&lemmas)?;
-            let hints = vacuity::hints(self.model, &system, &mut search, HINT_WORK)?;
-            notes.push(format!("The {} saved lemmas still prove the model.", lemmas.len()));
-            return Ok(self.conclude(proved, search, hints, notes, "saved", budget));
-        }
-        let (standing, fallen) = check::surviving(&system, lemmas.clone(), budget)?;
-        notes.push(format!("{} of the {} saved lemmas still hold by themselves.", standing.len(), lemmas.len()));
-        for rejection in fallen {
-            let (at, cause) = match &rejection {
-                Rejection::NotPreserved { lemma, rule } => (*lemma, format!("to rule `{rule}`")),
-                Rejection::NotInitial { lemma, start } => (*lemma, format!("to start state `{start}`")),
-                _ => continue,
-            };
-            notes.push(format!("Saved lemma {} fell {cause}: {}", numbers[at], show(self.model, &system, &lemmas[at])));
-        }
-        let mut result = self.clauses(&system, &lemmas, QUICK_WORK, budget);
-        match &mut result {
-            Ok(proof) => proof.notes = notes,
-            Err(unproved) => unproved.notes = notes,
-        }
-        result
-    }
-
-    /// The system with the variables that nothing reads as well, if there are any. A lemma may need one.
-    fn whole(&self, part: &System, data: Data, budget: &Budget) -> Option<Arc<System>> {
-        let whole = lower_whole(self.model, self.properties, data, budget).ok()?;
-        (whole.state_variables().count() > part.state_variables().count()).then(|| Arc::new(whole))
-    }
-
-    pub fn thorough(&self, quick: Box<Unproved>, budget: &Budget) -> Attempted {
-        if self.options.engine() == Engine::Views {
-            return self.views(budget);
-        }
-        let mut best = quick;
-        let any_size = self.lower(Data::AnySize, budget)?;
-        let fixed = (any_size.sorts.len() > 1 && !needs_any_size(self.model))
-            .then(|| self.lower(Data::Fixed, budget).ok())
-            .flatten();
-        let whole = (!best.out_of_work).then(|| self.whole(&any_size, Data::AnySize, budget)).flatten();
-        // The clause engine finds universal lemmas where there are any, so after a definite
-        // failure the view engine has a chance only with data of a fixed size, which comes first.
-        let mut attempts: Vec<Box<dyn Fn() -> Attempted>> = Vec::new();
-        if let Some(fixed) = &fixed {
-            attempts.push(Box::new(|| self.clauses(fixed, &[], self.first_work(), budget)));
-        }
-        if let Some(whole) = &whole {
-            attempts.push(Box::new(|| self.clauses(whole, &[], QUICK_WORK, budget)));
-        }
-        if best.out_of_work {
-            attempts.push(Box::new(|| self.guided(&any_size, budget)));
-        }
-        if self.options.engine() == Engine::Auto {
-            attempts.push(Box::new(|| self.views(budget)));
-        }
-        for attempt in attempts {
-            match attempt() {
-                Ok(mut proof) => {
-                    proof.notes.append(&mut best.notes);
-                    return Ok(proof);
-                }
-                Err(mut unproved) if best.out_of_work => {
-                    unproved.notes.append(&mut best.notes);
-                    best = unproved;
-                }
-                Err(unproved) if !unproved.is_final && !unproved.statistics.is_empty() => {
-                    best.notes.push(format!("The view engine failed too: {}.", unproved.reason.message));
-                    best.statistics = unproved.statistics;
-                }
-                Err(_) => {}
-            }
-        }
-        Err(best)
-    }
-
-    fn search<'s>(&self, system: &'s System, budget: &'s Budget) -> Result<Search<'s, 'static>, Box<Unproved>> {
-        let search = Search::new(system, self.options.m, None, budget);
-        if !search.has_samples() && check::is_void(system, budget)? {
-            return Err(no_initial_state(self.model).into());
-        }
-        Ok(search)
-    }
-
-    fn clauses(&self, system: &Arc<System>, suggested: &[Lemma], work: u64, budget: &Budget) -> Attempted {
-        let mut search = self.search(system, budget)?;
-        search.suggest(suggested)?;
-        // The user's own lemmas can cost more than the proof, so they lead only once it needs help.
-        if work > QUICK_WORK {
-            vacuity::hints(self.model, system, &mut search, QUICK_WORK)?;
-        }
-        let goals: Vec<_> = system.goals.iter().collect();
-        match search.exclude(&goals, work, true)? {
-            Answer::Excluded(lemmas) => {
-                let proved = check::lemmas(system, lemmas, budget)?;
-                let hints = vacuity::hints(self.model, system, &mut search, HINT_WORK)?;
-                Ok(self.conclude(proved, search, hints, Vec::new(), "clauses", budget))
-            }
-            Answer::Open => Err(Box::new(Unproved {
-                out_of_work: true,
-                ..*open(format!("no lemmas were found within {work} proof obligations"))
-            })),
-            Answer::Reached(goal, defeat) => {
-                let reason = match &defeat {
-                    Some(_) => format!("no universal lemmas were found that prove {}", self.subject(goals[goal])),
-                    None => format!(
-                        "a random run may break {}, but the search for bugs gave no trace",
-                        self.subject(goals[goal])
-                    ),
-                };
-                let mut unproved = self.blocked(system, goals[goal], reason);
-                unproved.is_final = defeat.is_none() && system.sorts.len() == 1;
-                unproved.obstacle = defeat.map(|defeat| Obstacle {
-                    rule: defeat.rule,
-                    from: vec![format!(
-                        "a state that no lemma can exclude, against: {}",
-                        show(self.model, system, &defeat.from)
-                    )],
-                    breaks: show(self.model, system, &defeat.into),
-                });
-                Err(unproved)
-            }
-        }
-    }
-
-    fn subject(&self, goal: &Goal) -> String {
+    /// What a goal claims, for a sentence.
+    pub fn name_of(&self, goal: &Goal) -> String {
+        let model = &self.subject.model;
         match goal.claim {
-            Claim::Property(id) if id.is_built_in() => format!("`{}` in `{}`", self.model[id].name, goal.step.name),
-            Claim::Property(id) => format!("`{}`", self.model[id].name),
+            Claim::Property(id) if id.is_built_in() => format!("`{}` in `{}`", model[id].name, goal.step.name),
+            Claim::Property(id) => format!("`{}`", model[id].name),
             _ => format!("`{}`", goal.step.name),
         }
     }
 
     /// The failure to exclude a goal.
-    fn blocked(&self, system: &System, goal: &Goal, reason: String) -> Box<Unproved> {
-        let mut unproved = open(reason);
+    pub fn blame(&self, system: &System, goal: &Goal, reason: String) -> Box<Blocked> {
+        let (mut reason, mut property) = (Diagnostic::from(Stop::Limit(reason)), None);
         match &goal.claim {
             Claim::Fragment(cause) => {
-                unproved.reason =
+                reason =
                     Diagnostic { message: format!("outside the provable fragment: {}", cause.message), ..cause.clone() }
             }
-            Claim::Property(id) => {
-                (unproved.property, unproved.reason.span) =
-                    (Some(*id), (!id.is_built_in()).then(|| self.model[*id].span))
+            &Claim::Property(id) => {
+                (property, reason.span) = (Some(id), (!id.is_built_in()).then(|| self.subject.model[id].span))
             }
             _ => {}
         }
         if let Some(approximation) = system.approximations.first() {
-            unproved.reason.message += &format!("; the proof over-approximates {}", approximation.message);
-            unproved.reason.span = approximation.span;
+            reason.message += &format!("; the proof over-approximates {}", approximation.message);
+            reason.span = approximation.span;
         }
-        let advice =
-            "If safety rests on \"some process has it\", keep that process in a variable, so that a lemma can name it.";
-        unproved.advice.push(advice.into());
-        unproved
-    }
-
-    fn conclude(
-        &self,
-        proved: Proved,
-        mut search: Search<'_, '_>,
-        warnings: Vec<Diagnostic>,
-        notes: Vec<String>,
-        engine: &str,
-        budget: &Budget,
-    ) -> Box<Proof> {
-        let rounds = search.rounds.iter().map(|&(lemmas, work)| Round { size: lemmas as f64, work }).collect();
-        let m = proved.lemmas().iter().map(|lemma| lemma.processes).max().unwrap_or(0);
-        let statistics = vec![("engine", engine.into()), ("m", m.into()), ("obligations", search.work().into())];
-        let audit = Audit { warnings, ..vacuity::audit(self.model, &proved, &mut search, self.options.strict, budget) };
-        Box::new(Proof { proved, audit, notes, statistics, rounds })
+        Box::new(Blocked { reason, property, obstacle: None, is_reached: false })
     }
 }

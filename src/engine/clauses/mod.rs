@@ -69,6 +69,19 @@ enum Owner {
     Lemma(LemmaId),
 }
 
+/// Where the search for the latest goals stands.
+#[derive(Clone, Copy, Default)]
+struct Quest {
+    /// The position of the first of those goals.
+    first: usize,
+    /// How many lemmas there were when it began; a fresh start keeps these.
+    given: usize,
+    /// How many phases have begun, and the work at which the latest ends.
+    phases: usize,
+    phase_end: u64,
+    minimise: bool,
+}
+
 /// One search. What it learns from some goals serves the next.
 pub struct Search<'s, 'o> {
     prover: Prover<'s>,
@@ -81,6 +94,7 @@ pub struct Search<'s, 'o> {
     /// The first sample that each refuted guess led to, and how.
     defeats: Vec<(usize, Defeat)>,
     retractions: usize,
+    quest: Quest,
     /// How many samples chance must predict for a value before its absence counts.
     caution: u64,
     most: u8,
@@ -111,6 +125,7 @@ impl<'s, 'o> Search<'s, 'o> {
             taboo,
             defeats,
             retractions: 0,
+            quest: Quest::default(),
             caution: 0,
             most,
             sampled: named.clamp(3, MOST_PROCESSES),
@@ -158,18 +173,25 @@ impl<'s, 'o> Search<'s, 'o> {
 
     /// Looks for lemmas that exclude the goals, with up to `work` more obligations.
     pub fn exclude(&mut self, goals: &[&'s Goal], work: u64, minimise: bool) -> Result<Answer, Stop> {
-        let (first, limit) = (self.goals.len(), self.prover.work.saturating_add(work));
+        let (first, given) = (self.goals.len(), self.lemmas.len());
         self.goals.extend(goals.iter().map(|goal| vec![Obligation { step: &goal.step, support: None }]));
+        self.quest = Quest { first, given, phases: 0, phase_end: self.prover.work, minimise };
+        self.resume(work)
+    }
+
+    /// Goes on with the goals that [`Search::exclude`] left open, for up to `work` more obligations.
+    pub fn resume(&mut self, work: u64) -> Result<Answer, Stop> {
+        let (Quest { first, given, minimise, .. }, limit) = (self.quest, self.prover.work.saturating_add(work));
         let roots: Vec<_> = (first..self.goals.len()).map(Owner::Goal).collect();
-        let (given, mut phases, mut phase_end) = (self.lemmas.len(), phases(), self.prover.work);
         // A retraction can make most of the queue needless, so each starts a pass from the goals.
         loop {
             if minimise
                 && self.oracle.is_none()
-                && self.prover.work >= phase_end
-                && let Some((caution, work)) = phases.next()
+                && self.prover.work >= self.quest.phase_end
+                && let Some((caution, work)) = phases().nth(self.quest.phases)
             {
-                (self.caution, phase_end) = (caution, self.prover.work + work);
+                (self.caution, self.quest.phase_end) = (caution, self.prover.work + work);
+                self.quest.phases += 1;
                 self.prover.active[given..].fill(false);
             }
             let mut queue = VecDeque::from(roots.clone());

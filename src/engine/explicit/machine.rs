@@ -8,7 +8,7 @@ use super::processor::{Choice, Processor};
 use super::sieve::Sieve;
 use super::symmetry::{Canonicaliser, Symmetry};
 use super::twophase::Reduction;
-use crate::budget::Budget;
+use crate::budget::{Budget, Stop};
 use crate::model::{Cell, ExprKind, Fault, Firing, Interpreter, Model, Predicate, PropertyId, PropertyKind};
 use crate::model::{LocalId, Rule, StmtKind, TypeId, TypeKind, Value};
 use crate::source::Diagnostic;
@@ -199,6 +199,21 @@ impl<'m> Machine<'m> {
     /// The other states of an orbit, as far as they change the order of an audited loop.
     pub(super) fn suspect_images(&self, state: &[u64]) -> Vec<Vec<u64>> {
         self.symmetry.iter().flat_map(|symmetry| symmetry.images(&self.program.layout, &self.audited, state)).collect()
+    }
+
+    /// Whether some start state leads to a state or to a fault. The first one found ends the search.
+    pub fn can_start(&self, budget: &Budget) -> Result<bool, Stop> {
+        let (own, mut found) = (budget.child(None), false);
+        let mut runner = self.runner(&own);
+        runner.initial_states(|_| {
+            found = true;
+            own.stop(Stop::Cancelled);
+        });
+        budget.check()?;
+        if !found && runner.sampled() {
+            return Err(Stop::Limit("no initial state was found among a few values of the unbounded integers".into()));
+        }
+        Ok(found)
     }
 
     /// Once the budget ends, the runner's answers may be incomplete: check it before trusting them.

@@ -5,7 +5,7 @@
 //! comes back to may lie on a cycle, so it goes to phase 2 as well, and no rule is put off for ever.
 
 use super::relation::Relation;
-use super::{Halt, Search};
+use super::{Halt, Reachability};
 use crate::budget::Stop;
 use crate::engine::bdd::{Bdd, BooleanFunction};
 use crate::engine::independence::{Group, Independence, Process};
@@ -22,8 +22,8 @@ struct Round {
     revisited: Bdd,
 }
 
-impl Search<'_> {
-    /// As [`Search::saturate`], but visits only enough states to find every kind of breach.
+impl Reachability<'_> {
+    /// As [`Reachability::saturate`], but visits only enough states to find every kind of breach.
     pub(super) fn saturate_reduced(&mut self, independence: &Independence) -> Result<bool, Halt> {
         let (mut frontier, never) = (self.reached.clone(), self.relation.cells.diagrams.constant(false));
         while frontier.satisfiable() {

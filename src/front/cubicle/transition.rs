@@ -111,7 +111,7 @@ impl<'s> Reader<'_, 's> {
         let binders = self.bind_processes(indices)?;
         let place = self.place(global, *variable, indices)?;
         self.reads.sweep = Some((global, binders.iter().map(|binder| binder.local).collect()));
-        let assign = |this: &mut Self, term: &Node<'s>| {
+        let assign = |this: &mut Self, term: &Node<'s>| -> Result<_> {
             let value = this.term_of(term, place.ty)?;
             let unchanged = this.is_swept_cell(&value);
             Ok(if unchanged { Vec::new() } else { vec![StmtKind::Assign(place.clone(), value).at(term.span)] })

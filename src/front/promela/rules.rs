@@ -369,7 +369,7 @@ impl<'t> Lowering<'_, 't> {
             let fault = late.then(|| self.require("d_step_blocks", Expr::boolean(false, span), span));
             let body = [fault.as_slice(), &action.body, &start.rest.body].concat();
             let step =
-                Step { moves: vec![own], starts: [&action.starts[..], &start.rest.starts].concat(), rendezvous: None };
+                Step { moves: vec![own], starts: [&action.starts[..], &start.rest.starts].concat(), ..Step::default() };
             if let Some(timed) = action.on_timeout.as_ref().filter(|_| priority == 0) {
                 self.add_rule(rule(name.clone(), guard(&[timed]), body.clone(), -1), step.clone())?;
             }
@@ -394,6 +394,7 @@ impl<'t> Lowering<'_, 't> {
             .concat();
             let moves = vec![own.clone(), self.movement(receiver.id, partner.from, &partner.rest.to)];
             let step = Step {
+                is_implicit: false,
                 moves,
                 starts: partner.rest.starts.clone(),
                 rendezvous: Some(self.plan.channels[*channel].name.clone()),
@@ -431,7 +432,7 @@ impl<'t> Lowering<'_, 't> {
             _ => (self.go_to(process.id, Point::At(at), span), vec![Point::At(at)]),
         };
         let name = format!("{} blocks", self.describe(process.id, span));
-        let step = Step { moves: vec![self.movement(process.id, from, &to)], starts: Vec::new(), rendezvous: None };
+        let step = Step { moves: vec![self.movement(process.id, from, &to)], is_implicit: true, ..Step::default() };
         self.add_rule(Rule { name, prefix: Vec::new(), guard, body: vec![body], priority: 1, span }, step)
     }
 
@@ -448,7 +449,7 @@ impl<'t> Lowering<'_, 't> {
         let to = if self.plan.instances[id].pooled { Point::Unstarted } else { Point::Removed };
         let mut body = vec![StmtKind::Assign(running, fewer).at(span), self.go_to(id, to, span)];
         self.forget(id, span, &mut body)?;
-        let step = Step { moves: vec![self.movement(id, from, &[to])], starts: Vec::new(), rendezvous: None };
+        let step = Step { moves: vec![self.movement(id, from, &[to])], is_implicit: true, ..Step::default() };
         let name = format!("{} is removed", self.plan.instances[id].name);
         self.add_rule(Rule { name, prefix: Vec::new(), guard, body, priority: 0, span }, step)
     }

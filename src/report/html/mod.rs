@@ -44,7 +44,7 @@ fn section(number: usize, run: &Run) -> Section<'_> {
     let outcome = &run.outcome;
     let violations = outcome.violations().into_iter().enumerate();
     let charts = violations.map(|(at, violation)| Chart::new(format!("m{number}t{at}"), violation, &run.source));
-    let rule = |rule: &usize| run.model.as_ref().map(|model| &*model.rules[*rule].name);
+    let rule = |rule: &usize| outcome.proof().map(|proof| &*proof.model.rules[*rule].name);
     let needing = |lemma: usize| outcome.needs.get(lemma).into_iter().flatten().filter_map(rule).collect();
     let mut remarks = terminal::remarks(outcome);
     remarks.extend(outcome.warnings.iter().map(|warning| ("warning", warning.located(&run.source))));

@@ -1,4 +1,4 @@
--- expect: prove --property inv => unknown
+-- expect: prove --property inv --timeout 2 => unknown
 -- expect: explore --property inv => unknown
 -- expect: explore --property inv --engine symbolic => unknown
 -- An invariant that reads an undefined value does not hold.

@@ -1,33 +1,36 @@
 //! Where a model is too much work, the lemmas of a simpler one are the first guesses.
 
-use super::{Attempt, Attempted, QUICK_WORK, THOROUGH_WORK};
+use super::attempt::{Attempt, Flow, Step};
+use super::by_clauses;
 use crate::analysis::sizes::infer_size;
-use crate::budget::Budget;
+use crate::check::Proved;
 use crate::driver::abstraction::prove_abstraction;
-use crate::driver::prove::quick_proof;
+use crate::driver::quick;
 use crate::evidence::{Body, Fact, Lemma, Literal, Place};
 use crate::model::{ConstantId, Model, TypeId, TypeKind, Value};
 use crate::system::System;
-use std::sync::Arc;
 
-/// The obligations of the first attempt, where a smaller instance is there to fall back on.
-const BRIEF_WORK: u64 = 15_000;
+pub fn lacks_guesses(attempt: &Attempt) -> bool {
+    by_clauses::are_open(attempt) && attempt.guesses.is_empty()
+}
 
-impl Attempt<'_> {
-    pub(super) fn first_work(&self) -> u64 {
-        self.options.first_work.unwrap_or_else(|| if shrunk(self.model).is_some() { BRIEF_WORK } else { QUICK_WORK })
+pub fn by_smaller_arrays(attempt: &mut Attempt, work: u64) -> Step {
+    let prove = |smaller| quick::proof(&smaller, &attempt.subject.claims(), work, attempt.budget).ok();
+    let guide = shrunk(&attempt.subject.model).and_then(prove);
+    follow(attempt, guide, "an instance with smaller arrays")
+}
+
+pub fn by_abstraction(attempt: &mut Attempt, work: u64) -> Step {
+    let guide = prove_abstraction(&attempt.subject.model, &attempt.subject.claims(), work, attempt.budget);
+    follow(attempt, guide, "an abstraction")
+}
+
+fn follow(attempt: &mut Attempt, guide: Option<Proved>, source: &str) -> Step {
+    if let Some(guide) = guide {
+        attempt.suggest(carried_over(guide.system(), attempt.system()?, guide.lemmas()));
+        attempt.notes.push(format!("The first guesses were the lemmas of {source}."));
     }
-
-    pub(super) fn guided(&self, system: &Arc<System>, budget: &Budget) -> Attempted {
-        let share = budget.child(budget.time_left().map(|left| left / 5));
-        let smaller = shrunk(self.model).and_then(|smaller| quick_proof(&smaller, self.properties, &share));
-        let guide = (smaller.map(|proof| (proof, "an instance with smaller arrays")))
-            .or_else(|| Some((prove_abstraction(self.model, self.properties, &share)?, "an abstraction")));
-        let guesses = guide.iter().flat_map(|(proof, _)| carried_over(proof.system(), system, proof.lemmas()));
-        let mut proof = self.clauses(system, &guesses.collect::<Vec<_>>(), THOROUGH_WORK, budget)?;
-        proof.notes.extend(guide.map(|(_, source)| format!("The first guesses were the lemmas of {source}.")));
-        Ok(proof)
-    }
+    Ok(Flow::Next)
 }
 
 /// The model with one value in each index type that a constant sizes, such as its addresses, if it

@@ -1,0 +1,134 @@
+//! What the lanes of one run have found so far. The verdict is read from it, whenever the run ends.
+
+use super::Options;
+use super::attempt::Failure;
+use super::audit::Audit;
+use super::subject::Subject;
+use crate::budget::{Budget, Stop};
+use crate::driver::instances::{Instances, Size};
+use crate::driver::outcome::{Proof, Round, Violation};
+use crate::driver::schedule::Scheduler;
+use crate::model::{Language, PropertyId};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// What an engine did.
+#[derive(Clone, Default)]
+pub struct Figures {
+    pub statistics: Vec<(&'static str, serde_json::Value)>,
+    pub rounds: Vec<Round>,
+}
+
+/// A proof of some of the user's properties.
+pub struct Record {
+    pub proof: Proof,
+    pub properties: Vec<PropertyId>,
+    pub notes: Vec<String>,
+    pub figures: Figures,
+    /// `None` until the audit has run to its end.
+    pub audit: Option<Audit>,
+}
+
+/// How far a trace is known to be the smallest.
+pub enum Rank {
+    /// No smaller size fails, and no shorter trace at this size.
+    Smallest,
+    /// It is shortest at its size, but a smaller size was not searched in full, for this reason.
+    AfterGap(String),
+    /// It comes from a random run. The search of each size in turn may still replace it.
+    Provisional,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    /// The one that covers the most properties.
+    pub record: Option<Record>,
+    pub bugs: BTreeMap<PropertyId, (Violation, Rank)>,
+    /// Why there is no proof of all the properties, and the figures of the view engine if it ran.
+    pub failure: Option<Failure>,
+    pub figures: Option<Figures>,
+    /// Sentences: what became of the saved lemmas.
+    pub on_saved: Vec<String>,
+    /// The sizes that were searched in full, and in which no open property fails.
+    pub searched: BTreeSet<Size>,
+    /// The size that is being searched.
+    pub searching: Option<Size>,
+    /// Why the last pass over the sizes left something out.
+    pub gap: Option<String>,
+    /// The budget of the current pass of the proof.
+    proving: Option<Budget>,
+}
+
+impl Ledger {
+    pub fn proves(&self, properties: &[PropertyId]) -> bool {
+        properties.iter().all(|id| self.record.as_ref().is_some_and(|record| record.properties.contains(id)))
+    }
+
+    fn is_settled(&self, id: PropertyId) -> bool {
+        self.proves(&[id]) || self.bugs.get(&id).is_some_and(|(_, rank)| !matches!(rank, Rank::Provisional))
+    }
+}
+
+/// One run of `prove`, as its lanes share it.
+pub struct Case {
+    /// Of the user's own model.
+    pub instances: Instances,
+    pub asked: Vec<PropertyId>,
+    pub options: Options,
+    pub scheduler: Scheduler,
+    ledger: Mutex<Ledger>,
+}
+
+impl Case {
+    pub fn new(instances: Instances, asked: Vec<PropertyId>, options: Options, scheduler: Scheduler) -> Self {
+        Case { instances, asked, options, scheduler, ledger: Mutex::default() }
+    }
+
+    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The subject without the properties that have a bug, unless nothing in it is left to prove.
+    /// The next bug stops `budget`.
+    pub fn begin_proof(&self, subject: &Subject, budget: &Budget) -> Option<Subject> {
+        let mut ledger = self.ledger();
+        ledger.proving = Some(budget.clone());
+        Some(subject.only(|id| !ledger.bugs.contains_key(&id))).filter(|rest| !ledger.proves(&rest.properties))
+    }
+
+    /// The properties that a search for bugs can still settle.
+    pub fn open(&self) -> Vec<PropertyId> {
+        let ledger = self.ledger();
+        // This language has no run-time errors to search for.
+        let is_idle = |id: PropertyId| self.instances.model.language == Language::Cubicle && id.is_built_in();
+        let open: Vec<_> = self.asked.iter().copied().filter(|&id| !ledger.is_settled(id)).collect();
+        if open.iter().all(|&id| is_idle(id)) { Vec::new() } else { open }
+    }
+
+    pub fn record_proof(&self, record: Record) {
+        let mut ledger = self.ledger();
+        if ledger.record.as_ref().is_none_or(|earlier| earlier.properties.len() <= record.properties.len()) {
+            ledger.record = Some(record);
+        }
+        self.end_search_if_settled(&ledger);
+    }
+
+    pub fn record_bug(&self, violation: Violation, rank: Rank) {
+        let (mut ledger, id) = (self.ledger(), violation.replayed.trace().property);
+        if !matches!(rank, Rank::Provisional) {
+            self.scheduler.wind_down();
+        } else if ledger.bugs.contains_key(&id) && ledger.is_settled(id) {
+            return;
+        }
+        if ledger.bugs.insert(id, (violation, rank)).is_none() {
+            ledger.proving.iter().for_each(|budget| budget.stop(Stop::Cancelled));
+        }
+        self.end_search_if_settled(&ledger);
+    }
+
+    fn end_search_if_settled(&self, ledger: &Ledger) {
+        if self.asked.iter().all(|&id| ledger.is_settled(id)) {
+            self.scheduler.dismiss();
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The table of stages, and the loop that runs it.
+//!
+//! A lane runs its stages in order, each if its condition holds. Work limits a stage, not time, so
+//! a lane does the same on every run until the deadline ends it. The `Opening` runs alone; the
+//! other lanes then share the cores.
+
+use super::attempt::{Attempt, Failure, Flow, Step};
+use super::subject::Subject;
+use super::{Case, audit, by_clauses, by_views, easy, guided, refute, saved};
+use crate::budget::Budget;
+use crate::driver::schedule::Share;
+use crate::driver::start;
+use crate::source::Diagnostic;
+use Lane::{Opening, Proof, Sizes, Walks};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lane {
+    /// What can make the verdict `error`.
+    Opening,
+    /// Work is counted in proof obligations.
+    Proof,
+    /// Work is counted in states, at each size.
+    Sizes,
+    /// Work is counted in rule instances tried, at each size.
+    Walks,
+}
+
+impl Lane {
+    pub fn share(self) -> Share {
+        match self {
+            Opening | Proof => Share { weight: 4, is_parallel: false },
+            Sizes => Share { weight: 3, is_parallel: false },
+            Walks => Share { weight: 1, is_parallel: false },
+        }
+    }
+}
+
+type Condition = fn(&Attempt) -> bool;
+type Action = fn(&mut Attempt, u64) -> Step;
+
+const ALL: u64 = u64::MAX;
+
+#[rustfmt::skip]
+const STAGES: &[(Lane, &str, Condition, Action, u64)] = &[
+    // lane   name                    when                          what                          work
+    (Opening, "options",              by_views::are_restricted,     by_views::check_options,      0),
+    (Opening, "initial state",        always,                       initial_state,                0),
+
+    (Proof,   "saved lemmas",         saved::apply,                 saved::recheck,               0),
+    (Proof,   "clauses",              by_clauses::are_open,         by_clauses::search,           15_000),
+    (Proof,   "easy properties",      easy::may_exist,              easy::settle,                 15_000),
+    (Proof,   "smaller arrays",       guided::lacks_guesses,        guided::by_smaller_arrays,    150_000),
+    (Proof,   "more clauses",         by_clauses::are_open,         by_clauses::search,           135_000),
+    (Proof,   "declared data",        by_clauses::vary_data,        by_clauses::at_declared_size, 150_000),
+    (Proof,   "unread variables",     by_clauses::are_blocked,      by_clauses::with_unread,      150_000),
+    (Proof,   "abstraction",          guided::lacks_guesses,        guided::by_abstraction,       150_000),
+    (Proof,   "harder properties",    easy::may_exist,              easy::settle,                 150_000),
+    (Proof,   "clauses from hints",   by_clauses::are_open,         by_clauses::from_all_known,   3_000_000),
+    (Proof,   "views",                by_views::apply,              by_views::search,             150_000),
+    (Proof,   "the other properties", has_failed,                   easy::set_aside,              0),
+    (Proof,   "audit",                audit::is_loose,              audit::briefly,               300),
+    (Proof,   "strict audit",         audit::is_strict,             audit::strictly,              3_000_000),
+
+    (Sizes,   "a glance",             refute::may_be_endless,       refute::small_sizes,          20_000),
+    (Sizes,   "a long glance",        refute::may_be_endless,       refute::small_sizes,          1_000_000),
+    (Sizes,   "every size",           refute::some_size_ends,       refute::every_size,           ALL),
+
+    (Walks,   "short walks",          always,                       refute::walks,                2_000_000),
+    (Walks,   "long walks",           always,                       refute::walks,                50_000_000),
+];
+
+/// Runs a lane to its end, or to that of the budget. An error is one in the user's input.
+pub fn run(lane: Lane, case: &Case, budget: &Budget) -> Result<(), Diagnostic> {
+    let mut subject = Subject::new(case.instances.model.clone(), case.asked.clone());
+    while budget.check().is_ok() {
+        let own = budget.child(None);
+        if lane == Proof {
+            // A bug ends the pass, and the next one is about the properties that still stand.
+            let Some(standing) = case.begin_proof(&subject, &own) else { break };
+            subject = standing;
+        }
+        match pass(lane, &mut Attempt::new(case, &subject, &own))? {
+            Some(next) => subject = next,
+            None if own.stopped().is_none() => break,
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+/// One pass over a lane's stages. A stage may end it early, and name the subject of the next.
+fn pass(lane: Lane, attempt: &mut Attempt) -> Result<Option<Subject>, Diagnostic> {
+    for &(_, name, when, what, work) in STAGES.iter().filter(|stage| stage.0 == lane) {
+        if attempt.budget.check().is_err() {
+            break;
+        } else if attempt.case.options.skip.contains(&name) || !when(attempt) {
+            continue;
+        }
+        match what(attempt, work) {
+            Ok(Flow::Next) => {}
+            Ok(Flow::Again(subject)) => return Ok(Some(subject)),
+            Err(Failure::Error(cause)) => return Err(cause),
+            Err(_) if attempt.budget.stopped().is_some() => break,
+            Err(failure) => attempt.fail(failure),
+        }
+    }
+    Ok(None)
+}
+
+fn always(_: &Attempt) -> bool {
+    true
+}
+
+fn has_failed(attempt: &Attempt) -> bool {
+    attempt.proved.is_none()
+}
+
+fn initial_state(attempt: &mut Attempt, _: u64) -> Step {
+    start::require(&attempt.case.instances, attempt.budget).map_err(Failure::Error)?;
+    Ok(Flow::Next)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::STAGES;
+
+    #[test]
+    fn the_manual_lists_every_stage_in_order() {
+        let mut manual = include_str!("../../../docs/method.md");
+        for (_, name, ..) in STAGES {
+            manual = manual.split_once(&format!("| {name} |")).unwrap_or_else(|| panic!("no row for `{name}`")).1;
+        }
+    }
+}
