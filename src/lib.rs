@@ -29,10 +29,16 @@ pub mod testing {
     pub use crate::evidence::{Body, Fact, Lemma, Literal, Place, show};
     pub use crate::evidence::{LemmaFile, TraceFile};
     pub use crate::front::read;
-    pub use crate::lower::{Data, lower};
-    pub use crate::model::{Cell, Fault, Interpreter, Language, Model, PropertyKind, TypeId};
+    pub use crate::lower::{Data, lower, lower_whole};
+    pub use crate::model::{Cell, Fault, Interpreter, Language, Model, PropertyKind, TypeId, TypeKind};
     pub use crate::source::Source;
     pub use crate::system::System;
+
+    pub mod system {
+        pub use crate::system::{
+            AtomId, BoundId, Claim, Domain, Segment, Selector, SortId, Step, Term, TermId, VariableId,
+        };
+    }
 
     pub mod check {
         pub use crate::check::{lemmas, surviving};

@@ -5,7 +5,7 @@ use super::Rejection;
 use super::obligation::{MAX_SLOTS, Obligation, Prover, Target};
 use crate::budget::{Budget, Stop};
 use crate::evidence::{Body, Fact, Lemma, Place};
-use crate::system::{AtomId, Domain, Goal, SortId, Step, System, Term, TermId, Update, VariableId};
+use crate::system::{AtomId, Domain, Goal, SortId, Sorts, Step, System, Term, TermId, Update, VariableId};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -58,8 +58,8 @@ fn is_initial(system: &System, lemma: Lemma, budget: &Budget) -> Result<bool, St
 /// Whether it is certain that no instance has an initial state.
 pub fn is_void(system: &System, budget: &Budget) -> Result<bool, Stop> {
     // A sort may be empty, but an instance has a process; with none named, that is a member.
-    let has_member = system.size_constant.is_some() && system.sorts[SortId::PROCESS.index()].named.is_empty();
-    is_initial(system, Lemma { processes: u8::from(has_member), body: Body::Never(Vec::new()) }, budget)
+    let has_member = system.size_constant.is_some() && system[system.process_sort].named.is_empty();
+    is_initial(system, Lemma::over(system, has_member.into(), Body::Never(Vec::new())), budget)
 }
 
 /// The largest subset of the lemmas that is inductive, in their order, and why each of the others
@@ -125,7 +125,7 @@ fn exclusion<'s>(goals: impl IntoIterator<Item = &'s Goal>, first: usize) -> imp
         number,
         step: &goal.step,
         is_start: false,
-        processes: 0,
+        bound: Sorts::new(),
         targets: vec![Target::Enabled],
     })
 }
@@ -137,21 +137,22 @@ fn inductiveness<'s>(system: &'s System, lemmas: &[Lemma]) -> Vec<Obligation<'s>
     let mut obligations = Vec::new();
     for (number, step) in system.starts.iter().chain(&system.rules).enumerate() {
         let is_start = number < system.starts.len();
-        let mut targets = BTreeMap::<u8, Vec<Target>>::new();
+        let mut targets = BTreeMap::<Sorts, Vec<Target>>::new();
         for (position, lemma) in lemmas.iter().enumerate() {
             if is_start || reads[position].iter().any(|&variable| step.update(variable).is_some()) {
-                targets.entry(lemma.processes).or_default().push(Target::Lemma(position));
+                targets.entry(lemma.bound.clone()).or_default().push(Target::Lemma(position));
             }
         }
         for update in step.updates.iter().filter(|update| !plainly_in_domain(system, step, update)) {
-            for indices in [&[][..], &[0], &[0, 0], &[0, 1]] {
-                if indices.len() == update.indices.len() {
-                    let place = Place { variable: update.variable, indices: indices.into() };
-                    targets.entry(indices.last().map_or(0, |last| last + 1)).or_default().push(Target::Domain(place));
-                }
+            let sorts = &system[update.variable].indices[..];
+            // Two indices of one sort may also be the same member.
+            let diagonal = matches!(sorts, [a, b] if a == b).then(|| (&sorts[..1], [0, 0][..].into()));
+            for (bound, indices) in diagonal.into_iter().chain([(sorts, (0..sorts.len() as u8).collect())]) {
+                let place = Place { variable: update.variable, indices };
+                targets.entry(bound.into()).or_default().push(Target::Domain(place));
             }
         }
-        let obligation = |(processes, targets)| Obligation { number, step, is_start, processes, targets };
+        let obligation = |(bound, targets)| Obligation { number, step, is_start, bound, targets };
         obligations.extend(targets.into_iter().map(obligation));
     }
     obligations
@@ -171,7 +172,7 @@ fn plainly_in_domain(system: &System, step: &Step, update: &Update) -> bool {
             }
             Term::Atom(atom) => has(&[atom]),
             Term::Read(variable, _) => includes(&system[variable].domain),
-            Term::Bound(bound) if update.indices.contains(&bound) => domain.sort == Some(SortId::PROCESS),
+            Term::Bound(bound) if update.indices.contains(&bound) => domain.sort == Some(system.sort_of(bound)),
             Term::Bound(bound) => step.parameters.iter().any(|other| other.bound == bound && includes(&other.domain)),
             _ => has(&[AtomId::FALSE, AtomId::TRUE]),
         };
@@ -182,17 +183,27 @@ fn plainly_in_domain(system: &System, step: &Step, update: &Update) -> bool {
     true
 }
 
-fn well_formed(system: &System, lemma: &Lemma) -> Result<(), &'static str> {
-    let demand = |holds: bool, cause| if holds { Ok(()) } else { Err(cause) };
-    demand(lemma.processes <= MAX_SLOTS, "it has too many processes")?;
-    for fact in lemma.facts() {
-        demand(fact.processes().all(|process| process < lemma.processes), "it names a process that it does not bind")?;
-        for place in fact.places() {
-            let variable = system.variables.get(place.variable.index()).filter(|variable| !variable.is_input);
-            let variable = variable.ok_or("it names something that is no state variable")?;
-            demand(variable.indices.len() == place.indices.len(), "a variable has the wrong number of indices")?;
-        }
+fn demand(holds: bool, cause: &'static str) -> Result<(), &'static str> {
+    if holds { Ok(()) } else { Err(cause) }
+}
+
+/// Whether a fact about members of these sorts fits the system's variables.
+fn fits(system: &System, sorts: &[SortId], fact: &Fact) -> Result<(), &'static str> {
+    demand(fact.members().all(|member| usize::from(member) < sorts.len()), "it names a process that it does not bind")?;
+    let sort = |member: &u8| sorts[usize::from(*member)];
+    for place in fact.places() {
+        let variable = system.variables.get(place.variable.index()).filter(|variable| !variable.is_input);
+        let variable = variable.ok_or("it names something that is no state variable")?;
+        demand(variable.indices.len() == place.indices.len(), "a variable has the wrong number of indices")?;
+        demand(place.indices.iter().map(sort).eq(variable.indices.iter().copied()), "an index has the wrong sort")?;
     }
+    demand(!matches!(fact, Fact::Before(a, b) if sort(a) != sort(b)), "it orders members of two sorts")
+}
+
+fn well_formed(system: &System, lemma: &Lemma) -> Result<(), &'static str> {
+    demand(lemma.arity() <= MAX_SLOTS, "it has too many processes")?;
+    demand(lemma.bound.iter().all(|sort| sort.index() < system.sorts.len()), "it binds a sort that the system lacks")?;
+    lemma.facts().try_for_each(|fact| fits(system, &lemma.bound, fact))?;
     let Body::Views { branches, root } = &lemma.body else { return Ok(()) };
     let ordered = branches.iter().zip(2..).all(|(branch, own)| branch.then < own && branch.otherwise < own);
     demand(ordered && (*root as usize) < branches.len() + 2, "a branch leads to no earlier branch")

@@ -1,11 +1,12 @@
-//! Some processes of a state of any size, as a circuit.
+//! Some members of a state of any size, as a circuit.
 //!
-//! An instance has a few *slots*. The first slots are *present* and hold distinct processes; there
-//! may be any number of processes besides, and with no slot present there may be none at all.
-//! Whatever concerns those others is a free input. So every state of every size, with any choice
-//! of processes for the slots, satisfies the axioms, and what is unsatisfiable here never happens.
+//! An instance has a few *slots* of each sort. The first slots of a sort are *present* and hold
+//! distinct members; there may be any number of members besides, and with no slot present there may
+//! be none at all. Whatever concerns those others is a free input. So every state of every size, with
+//! any choice of members for the slots, satisfies the axioms, and what is unsatisfiable never happens.
 
 use super::circuit::{Circuit, Solver, Wire, Wires};
+use super::slots::{Counts, Slots};
 use crate::budget::Stop;
 use crate::evidence::{Body, Fact, Place};
 use crate::system::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
@@ -33,6 +34,7 @@ type Key = (TermId, SmallVec<[Value; 4]>);
 pub struct Instance<'s> {
     system: &'s System,
     pub circuit: Circuit,
+    pub slots: Slots,
     present: Vec<Wire>,
     values: Vec<Cases>,
     cells: FxHashMap<(VariableId, SmallVec<[Case; 2]>), Value>,
@@ -46,15 +48,19 @@ pub struct Instance<'s> {
 }
 
 impl<'s> Instance<'s> {
-    pub fn new(system: &'s System, slots: u8) -> Self {
+    pub fn new(system: &'s System, counts: &Counts) -> Self {
         let mut circuit = Circuit::new();
-        let present: Vec<Wire> = (0..slots).map(|_| circuit.input()).collect();
-        present.windows(2).for_each(|pair| circuit.forbid([!pair[0], pair[1]]));
+        let slots = Slots::new(counts);
+        let present: Vec<Wire> = slots.all().map(|_| circuit.input()).collect();
+        for later in slots.all().skip(1).filter(|&slot| slots.sort(slot) == slots.sort(slot - 1)).map(usize::from) {
+            circuit.forbid([!present[later - 1], present[later]]);
+        }
         Instance {
             system,
             circuit,
             present,
-            values: (0..slots).map(|slot| [(Case::Slot(slot), Wire::TRUE)][..].into()).collect(),
+            values: slots.all().map(|slot| [(Case::Slot(slot), Wire::TRUE)][..].into()).collect(),
+            slots,
             cells: FxHashMap::default(),
             order: FxHashMap::default(),
             others: 0,
@@ -66,19 +72,28 @@ impl<'s> Instance<'s> {
         }
     }
 
-    /// That the first `count` slots are present.
-    pub fn at_least(&self, count: u8) -> Wire {
-        count.checked_sub(1).map_or(Wire::TRUE, |last| self.present[usize::from(last)])
+    /// Wires that are all true exactly when these slots are present.
+    pub fn presence(&self, tuple: &[u8]) -> Wires {
+        let is_last =
+            |slot: u8| !tuple.iter().any(|&other| other > slot && self.slots.sort(other) == self.slots.sort(slot));
+        tuple.iter().filter(|&&slot| is_last(slot)).map(|&slot| self.present[usize::from(slot)]).collect()
     }
 
-    /// Binds the step's parameters, and gives the conditions for it to fire while the first `taken`
-    /// slots are present. Each parameter that is a new process takes the next slot, while they last.
-    pub fn enter(&mut self, step: &'s Step, taken: u8) -> Vec<Wire> {
+    /// Binds the step's parameters, and gives the conditions for it to fire while the first slots,
+    /// those of `taken`, are present. Each parameter that is a new member takes the next slot of its
+    /// sort, while they last, and then so does the value of each of the `anchors`.
+    pub fn enter(&mut self, step: &'s Step, taken: &[u8], anchors: &[VariableId]) -> Vec<Wire> {
         self.bindings.clear();
-        let mut conditions = vec![self.at_least(taken)];
-        let mut reach = usize::from(taken);
+        let (mut conditions, mut reached) = (self.presence(taken).to_vec(), vec![0; self.system.sorts.len()]);
+        taken.iter().for_each(|&slot| reached[self.slots.sort(slot).index()] += 1);
+        let mut next = |domain: &Domain| {
+            domain.sort.map_or(0, |sort| {
+                reached[sort.index()] += 1;
+                reached[sort.index()]
+            })
+        };
         for (position, parameter) in step.parameters.iter().enumerate() {
-            reach += usize::from(parameter.domain.sort == Some(SortId::PROCESS));
+            let reach = next(&parameter.domain);
             let key = (position, reach, &parameter.domain);
             let value = self.parameters.get(&key).copied().unwrap_or_else(|| self.fresh(&parameter.domain, reach));
             self.parameters.insert(key, value);
@@ -87,20 +102,30 @@ impl<'s> Instance<'s> {
                 conditions.push(!self.circuit.and(absent));
             }
         }
+        for &anchor in anchors {
+            let domain = &self.system[anchor].domain;
+            if domain.sort.is_some_and(|sort| next(domain) <= self.slots.of(sort).len()) {
+                let value = self.cell(anchor, SmallVec::new());
+                conditions.push(self.among(value, |case| !matches!(case, Case::Other(..))));
+            }
+        }
         conditions.push(self.formula(step.guard));
         conditions
     }
 
-    /// Any value of the domain; a process is one of the first `reach`, counting slots first.
+    /// Any value of the domain; a member is one of the first `reach` of its sort, counting slots first.
     fn fresh(&mut self, domain: &Domain, reach: usize) -> Value {
         let mut cases: Vec<Case> = domain.atoms.iter().map(|&atom| Case::Atom(atom)).collect();
-        if domain.sort == Some(SortId::PROCESS) {
-            cases.extend((0..reach.min(self.present.len())).map(|slot| Case::Slot(slot as u8)));
+        if let Some(sort) = domain.sort {
+            cases.extend(self.slots.of(sort).take(reach).map(Case::Slot));
+            if reach > self.slots.of(sort).len() {
+                self.others += 1;
+                cases.push(Case::Other(sort, self.others));
+            }
         }
         // An empty domain gets a value too: a contradiction among the axioms would prove anything.
-        if cases.is_empty() || domain.sort.is_some_and(|sort| sort != SortId::PROCESS || reach > self.present.len()) {
-            self.others += 1;
-            cases.push(Case::Other(domain.sort.unwrap_or(SortId::PROCESS), self.others));
+        if cases.is_empty() {
+            cases.push(Case::Atom(AtomId::UNDEFINED));
         }
         cases.sort_unstable();
         cases.dedup();
@@ -210,8 +235,9 @@ impl<'s> Instance<'s> {
 
     /// A tournament with no cycle of three is a strict total order.
     fn order_slots(&mut self) {
-        for c in (0..self.present.len() as u8).map(Case::Slot).collect::<Vec<_>>() {
-            let earlier = || (0..).map(Case::Slot).take_while(move |&slot| slot < c);
+        for last in self.slots.all() {
+            let (c, first) = (Case::Slot(last), self.slots.of(self.slots.sort(last)).start);
+            let earlier = || (first..last).map(Case::Slot);
             for b in earlier() {
                 let wire = self.circuit.input();
                 self.order.extend([((b, c), wire), ((c, b), !wire)]);
@@ -261,7 +287,7 @@ impl<'s> Instance<'s> {
             }
             Term::Forall(bound, body) => {
                 let mut parts = vec![self.circuit.input()];
-                for slot in 0..self.present.len() {
+                for slot in self.slots.of(self.system.sort_of(bound)).map(usize::from) {
                     self.bindings.push((bound, Value(slot)));
                     let holds = self.formula(body);
                     self.bindings.pop();
@@ -303,7 +329,7 @@ impl<'s> Instance<'s> {
         value
     }
 
-    /// A place of the processes in `slots`, now or after the step that was last entered.
+    /// A place of the members in `slots`, now or after the step that was last entered.
     fn place(&mut self, place: &Place, slots: &[u8], after: Option<&Step>) -> Value {
         let indices = place.indices.iter().map(|&process| slots[usize::from(process)]);
         let Some(update) = after.and_then(|step| step.update(place.variable)) else {
@@ -335,7 +361,7 @@ impl<'s> Instance<'s> {
         }
     }
 
-    /// Wires that are all true exactly when a lemma's body fails for the processes in `slots`.
+    /// Wires that are all true exactly when a lemma's body fails for the members in `slots`.
     pub fn failure(&mut self, body: &Body, slots: &[u8], after: Option<&Step>) -> Wires {
         match body {
             Body::Never(literals) => {
@@ -353,12 +379,13 @@ impl<'s> Instance<'s> {
         }
     }
 
-    /// That the step gives the place, whose indices are slots, a value outside its domain.
-    pub fn escape(&mut self, place: &Place, step: &Step) -> Wire {
-        let (value, domain) = (self.place(place, &[0, 1], Some(step)), &self.system[place.variable].domain);
+    /// That the step gives the place of the members in `slots` a value outside its domain.
+    pub fn escape(&mut self, place: &Place, slots: &[u8], step: &Step) -> Wire {
+        let (value, domain) = (self.place(place, slots, Some(step)), &self.system[place.variable].domain);
+        let own = domain.sort.map_or(0..0, |sort| self.slots.of(sort));
         self.among(value, |case| match case {
             Case::Atom(atom) => !domain.atoms.contains(&atom),
-            Case::Slot(_) => domain.sort != Some(SortId::PROCESS),
+            Case::Slot(slot) => !own.contains(&slot),
             Case::Other(sort, _) => domain.sort != Some(sort),
         })
     }

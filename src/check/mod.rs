@@ -9,6 +9,7 @@ mod instance;
 mod lasso;
 mod obligation;
 mod replay;
+mod slots;
 
 pub use induction::{Proved, excludes, is_void, lemmas, needs, surviving};
 pub use lasso::fair;

@@ -1,14 +1,15 @@
 //! Proof obligations, and how they are discharged.
 //!
 //! A step with L parameters that breaks a lemma over k processes does so among k + L processes, so
-//! each obligation is decided on an [`Instance`] with that many slots, where the lemmas are assumed
+//! each obligation is decided on an [`Instance`] with that many slots of each sort, where the lemmas are assumed
 //! of every tuple of present slots. Fewer slots assume less, which is sound, and are tried first.
 
 use super::circuit::{Solver, Wire};
 use super::instance::Instance;
+use super::slots::Counts;
 use crate::budget::{Budget, Stop};
 use crate::evidence::{Lemma, Place};
-use crate::system::{SortId, Step, System};
+use crate::system::{SortId, Sorts, Step, System, VariableId};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
@@ -30,7 +31,7 @@ pub enum Target {
     Enabled,
 }
 
-/// That a step hits none of the targets, each of which speaks of `processes` processes.
+/// That a step hits none of the targets, each of which speaks of members of the sorts `bound`.
 #[derive(Clone)]
 pub struct Obligation<'s> {
     /// The caller's number for the step.
@@ -38,15 +39,8 @@ pub struct Obligation<'s> {
     pub step: &'s Step,
     /// Nothing is assumed of the state before a start state.
     pub is_start: bool,
-    pub processes: u8,
+    pub bound: Sorts,
     pub targets: Vec<Target>,
-}
-
-impl Obligation<'_> {
-    fn cutoff(&self) -> u8 {
-        let named = self.step.parameters.iter().filter(|parameter| parameter.domain.sort == Some(SortId::PROCESS));
-        (usize::from(self.processes) + named.count()).min(MAX_SLOTS.into()) as u8
-    }
 }
 
 /// Each entry starts with the number of a step. Both lists are sorted.
@@ -67,20 +61,45 @@ pub struct Prover<'s> {
 }
 
 impl<'s> Prover<'s> {
+    /// The globals whose value gets a slot, so that lemmas over data can be assumed of it.
+    fn anchors(&self) -> Vec<VariableId> {
+        let is_index = |sort| self.system.variables.iter().any(|variable| variable.indices.contains(&sort));
+        let mut bound: Vec<SortId> = self.lemmas.iter().flat_map(|lemma| &lemma.bound).copied().collect();
+        bound.sort_unstable();
+        bound.dedup();
+        bound.retain(|&sort| !is_index(sort));
+        let is_anchor = |&id: &VariableId| {
+            self.system[id].indices.is_empty() && self.system[id].domain.sort.is_some_and(|sort| bound.contains(&sort))
+        };
+        self.system.state_variables().filter(is_anchor).collect()
+    }
+
+    /// The slots of each sort that an obligation can use, up to `most` unless its targets take more.
+    fn slots(&self, obligation: &Obligation, anchors: &[VariableId], most: u8) -> Counts {
+        let count = |sort: SortId| {
+            let bound = obligation.bound.iter().filter(|&&other| other == sort).count();
+            let parameters = obligation.step.parameters.iter().map(|parameter| &parameter.domain);
+            let named = parameters.chain(anchors.iter().map(|&anchor| &self.system[anchor].domain));
+            (bound + named.filter(|domain| domain.sort == Some(sort)).count()).min(most.into()).max(bound) as u8
+        };
+        (0..self.system.sorts.len()).map(SortId::new).map(count).collect()
+    }
+
     pub fn discharge(&self, mut open: Vec<Obligation<'s>>) -> Result<Findings, Stop> {
         let (mut findings, mut most_slots) = (Findings::default(), CHEAP_SLOTS);
+        let anchors = &self.anchors();
         while !open.is_empty() {
-            let mut groups = BTreeMap::<(u8, bool), Vec<Obligation>>::new();
+            let mut groups = BTreeMap::<(Counts, bool), Vec<Obligation>>::new();
             for obligation in open.drain(..) {
-                let slots = obligation.cutoff().min(most_slots).max(obligation.processes);
+                let slots = self.slots(&obligation, anchors, most_slots);
                 groups.entry((slots, obligation.is_start)).or_default().push(obligation);
             }
             let mut batches = Vec::new();
-            for (&(slots, is_start), group) in &groups {
+            for ((slots, is_start), group) in &groups {
                 let mut size = 0;
                 for obligation in group {
                     if size == 0 {
-                        batches.push((slots, is_start, Vec::new()));
+                        batches.push((slots, *is_start, Vec::new()));
                     }
                     batches.last_mut().expect("a batch was opened").2.push(obligation);
                     size = Some(size + obligation.targets.len()).filter(|&size| size < BATCH_TARGETS).unwrap_or(0);
@@ -88,16 +107,16 @@ impl<'s> Prover<'s> {
             }
             // Waking other threads takes longer than a small model's whole check.
             let targets: usize = groups.values().flatten().map(|obligation| obligation.targets.len()).sum();
-            let run = |(slots, is_start, batch): &(u8, bool, Vec<_>)| self.batch(*slots, *is_start, batch);
+            let run = |(slots, is_start, batch): &(&Counts, bool, Vec<_>)| self.batch(slots, *is_start, anchors, batch);
             let results: Result<Vec<_>, Stop> =
                 if targets < 100 { batches.iter().map(run).collect() } else { batches.par_iter().map(run).collect() };
             for ((slots, _, batch), results) in batches.iter().zip(results?) {
                 for (&obligation, (targets, used)) in batch.iter().zip(results) {
                     findings.used.extend(used.into_iter().map(|lemma| (obligation.number, lemma)));
-                    if *slots == obligation.cutoff() {
+                    if **slots == self.slots(obligation, anchors, MAX_SLOTS) {
                         findings.failures.extend(targets.into_iter().map(|target| (obligation.number, target)));
                     } else if !targets.is_empty() {
-                        open.push(Obligation { targets, ..*obligation });
+                        open.push(Obligation { targets, bound: obligation.bound.clone(), ..*obligation });
                     }
                 }
             }
@@ -108,26 +127,34 @@ impl<'s> Prover<'s> {
         Ok(findings)
     }
 
-    fn batch(&self, slots: u8, is_start: bool, batch: &[&Obligation<'s>]) -> Result<Vec<Attempt>, Stop> {
+    fn batch(
+        &self,
+        slots: &Counts,
+        is_start: bool,
+        anchors: &[VariableId],
+        batch: &[&Obligation<'s>],
+    ) -> Result<Vec<Attempt>, Stop> {
         let mut instance = Instance::new(self.system, slots);
-        let switches = if is_start { Vec::new() } else { self.assume(&mut instance, slots)? };
+        let switches = if is_start { Vec::new() } else { self.assume(&mut instance)? };
         let mut solver = None;
-        batch.iter().map(|obligation| self.attempt(&mut instance, &mut solver, &switches, obligation)).collect()
+        batch
+            .iter()
+            .map(|obligation| self.attempt(&mut instance, &mut solver, &switches, anchors, obligation))
+            .collect()
     }
 
     /// Assumes each lemma of every tuple of present slots. Where use is tracked, a lemma is
     /// assumed only while its switch, which is returned, is on.
-    fn assume(&self, instance: &mut Instance, slots: u8) -> Result<Vec<Wire>, Stop> {
+    fn assume(&self, instance: &mut Instance) -> Result<Vec<Wire>, Stop> {
         let mut switches = Vec::new();
         for lemma in self.lemmas {
             let switch = if self.tracks_use { instance.circuit.input() } else { Wire::TRUE };
             switches.extend(self.tracks_use.then_some(switch));
-            each_tuple(&mut Vec::new(), lemma.processes, slots, &mut |tuple| {
-                let present = instance.at_least(tuple.iter().max().map_or(0, |last| last + 1));
-                let failure = instance.failure(&lemma.body, tuple, None);
-                instance.circuit.forbid(failure.into_iter().chain([present, switch]));
-                self.budget.check()
-            })?;
+            for tuple in instance.slots.tuples(&lemma.bound) {
+                self.budget.check()?;
+                let (failure, present) = (instance.failure(&lemma.body, &tuple, None), instance.presence(&tuple));
+                instance.circuit.forbid(failure.into_iter().chain(present).chain([switch]));
+            }
         }
         Ok(switches)
     }
@@ -137,16 +164,17 @@ impl<'s> Prover<'s> {
         instance: &mut Instance<'s>,
         solver: &mut Option<Solver>,
         switches: &[Wire],
+        anchors: &[VariableId],
         obligation: &Obligation<'s>,
     ) -> Result<Attempt, Stop> {
-        let (step, tuple) = (obligation.step, Vec::from_iter(0..obligation.processes));
-        let conditions = instance.enter(step, obligation.processes);
+        let (step, tuple) = (obligation.step, instance.slots.first(&obligation.bound));
+        let conditions = instance.enter(step, &tuple, anchors);
         let mut open = Vec::new();
         for target in &obligation.targets {
             self.budget.check()?;
             let hit = match target {
                 Target::Enabled => Wire::TRUE,
-                Target::Domain(place) => instance.escape(place, step),
+                Target::Domain(place) => instance.escape(place, &tuple, step),
                 Target::Lemma(lemma) => {
                     let failure = instance.failure(&self.lemmas[*lemma].body, &tuple, Some(step));
                     instance.circuit.and(failure)
@@ -174,23 +202,3 @@ impl<'s> Prover<'s> {
 
 /// The targets that may be hit, and the lemmas that rule out the others.
 type Attempt = (Vec<Target>, Vec<usize>);
-
-/// Visits each way to extend `tuple` to `length` distinct slots.
-fn each_tuple(
-    tuple: &mut Vec<u8>,
-    length: u8,
-    slots: u8,
-    visit: &mut impl FnMut(&[u8]) -> Result<(), Stop>,
-) -> Result<(), Stop> {
-    if tuple.len() == usize::from(length) {
-        return visit(tuple);
-    }
-    for slot in 0..slots {
-        if !tuple.contains(&slot) {
-            tuple.push(slot);
-            each_tuple(tuple, length, slots, visit)?;
-            tuple.pop();
-        }
-    }
-    Ok(())
-}

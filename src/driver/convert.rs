@@ -20,9 +20,9 @@ pub fn with_lemmas(
 ) -> Result<Model, Diagnostic> {
     let properties: Vec<_> = model.property_ids().filter(|&id| model[id].is_safety()).collect();
     let data = if file.any_size_data() { Data::AnySize } else { Data::Fixed };
-    let mut system = lower::lower(model, &properties, data, budget)?;
+    let mut system = lower::lower(model, &properties, data, budget).map_err(lower::Obstacles::first)?;
     if file.resolve(&system).iter().any(Result::is_err) {
-        system = lower::lower_whole(model, &properties, data, budget)?;
+        system = lower::lower_whole(model, &properties, data, budget).map_err(lower::Obstacles::first)?;
     }
     let mut text = source.main().text.clone();
     for (lemma, number) in file.resolve(&system).into_iter().zip(1..) {

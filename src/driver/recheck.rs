@@ -34,10 +34,10 @@ fn judge(model: &Arc<Model>, file: &LemmaFile, asked: &[PropertyId], budget: &Bu
     let (mut proof, mut refusal, mut standing) = (None, None, asked.to_vec());
     // A property that the lemmas do not imply is set aside, so that the others get their verdict.
     while proof.is_none() && !standing.is_empty() {
-        let mut system = lower::lower(model, &standing, data, budget)?;
+        let mut system = lower::lower(model, &standing, data, budget).map_err(lower::Obstacles::first)?;
         // After an edit, a lemma may name a variable that nothing depends on any more.
         if file.resolve(&system).iter().any(Result::is_err) {
-            system = lower::lower_whole(model, &standing, data, budget)?;
+            system = lower::lower_whole(model, &standing, data, budget).map_err(lower::Obstacles::first)?;
         }
         let system = Arc::new(system);
         if check::is_void(&system, budget)? {

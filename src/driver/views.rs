@@ -2,7 +2,7 @@
 
 use crate::budget::{Budget, Stop};
 use crate::engine::views::{self, Found};
-use crate::system::{SortId, System, VariableId};
+use crate::system::{System, VariableId};
 
 /// The sizes of view that are tried by default. One process rarely suffices and is never much cheaper.
 const SIZES: std::ops::RangeInclusive<u8> = 2..=4;
@@ -71,7 +71,7 @@ fn explain(system: &System, last: Option<&mut Found>, budget: &Budget) -> String
     };
     last.hit = Some(goal);
     // A view does not say whether two pointers that lead out of it are equal, and a lemma can.
-    let pointers = system.state_variables().filter(|&id| system[id].domain.sort == Some(SortId::PROCESS));
+    let pointers = system.state_variables().filter(|&id| system.points(&system[id].domain));
     let places: usize = pointers.map(|id| usize::from(m).pow(system[id].indices.len() as u32)).sum();
     let proviso = if places > 1 { ", unless it compares two pointers" } else { "" };
     format!("no universal lemma over {processes} proves this property{proviso}")

@@ -1,9 +1,9 @@
 //! Lemmas over the variables of a [`System`](crate::system::System).
 
-use crate::system::{AtomId, VariableId};
+use crate::system::{AtomId, Sorts, System, VariableId};
 use smallvec::SmallVec;
 
-/// A state variable, indexed by the lemma's processes, which are numbered from 0.
+/// A state variable, indexed by the members that the lemma binds, which are numbered from 0.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub variable: VariableId,
@@ -14,11 +14,11 @@ pub struct Place {
 pub enum Fact {
     /// The place holds one of these atoms.
     Among(Place, Vec<AtomId>),
-    /// The place holds this process of the lemma.
+    /// The place holds this member of the lemma.
     PointsTo(Place, u8),
     /// Both places hold the same atom or member.
     Same(Place, Place),
-    /// The first process comes before the second.
+    /// The first member comes before the second.
     Before(u8, u8),
 }
 
@@ -44,10 +44,10 @@ pub enum Body {
     Views { branches: Vec<Branch>, root: u32 },
 }
 
-/// For every `processes` distinct members of the process sort, the body holds.
+/// For all distinct members of these sorts, the body holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Lemma {
-    pub processes: u8,
+    pub bound: Sorts,
     pub body: Body,
 }
 
@@ -61,8 +61,8 @@ impl Fact {
         places.into_iter().flatten()
     }
 
-    /// Each mention of one of the lemma's processes.
-    pub fn processes(&self) -> impl Iterator<Item = u8> {
+    /// Each mention of one of the lemma's members.
+    pub fn members(&self) -> impl Iterator<Item = u8> {
         let values = match *self {
             Fact::PointsTo(_, process) => [Some(process), None],
             Fact::Before(a, b) => [Some(a), Some(b)],
@@ -73,6 +73,16 @@ impl Fact {
 }
 
 impl Lemma {
+    /// A lemma about so many processes.
+    pub fn over(system: &System, processes: u8, body: Body) -> Self {
+        Lemma { bound: Sorts::from_elem(system.process_sort, processes.into()), body }
+    }
+
+    /// How many members it binds for all.
+    pub fn arity(&self) -> u8 {
+        self.bound.len().min(u8::MAX.into()) as u8
+    }
+
     pub fn facts(&self) -> impl Iterator<Item = &Fact> {
         let (literals, branches): (&[Literal], &[Branch]) = match &self.body {
             Body::Never(literals) => (literals, &[]),

@@ -1,14 +1,18 @@
 //! The lemma file: lemmas in the model's own names, so that they outlive an edit of the model.
 
-use super::record::{FORMAT, Origin, parsed, written};
-use super::show::{process_names, show, tokens};
-use super::{Body, Branch, Fact, Lemma, Literal, Place};
+use super::names::{Names, Test, Variables};
+use super::record::{Origin, parsed, written};
+use super::show::{member_names, show};
+use super::{Body, Branch, Lemma, Literal};
 use crate::model::Model;
-use crate::source::{Diagnostic, File, Source, nearest};
-use crate::system::{AtomId, System, VariableId};
+use crate::source::{Diagnostic, File, Source};
+use crate::system::System;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+
+/// Format 1 spelled a place as the model's language does; format 2 spells its path.
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,7 +41,7 @@ struct Scope {
     fixed_sizes: BTreeMap<String, u64>,
 }
 
-/// A lemma starts with the names of its distinct processes.
+/// A lemma starts with its distinct members: `"p"` is a process, and `"v: Value"` is of another sort.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Entry {
     Never(Vec<String>, Vec<Test>),
@@ -45,39 +49,28 @@ enum Entry {
     Views(Vec<String>, Vec<Test>, Vec<(u32, u32, u32)>, u32),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Test {
-    /// A place, and a value or one of the lemma's processes.
-    Is(String, String),
-    IsNot(String, String),
-    In(String, Vec<String>),
-    NotIn(String, Vec<String>),
-    Same(String, String),
-    Differ(String, String),
-    Before(String, String),
-    NotBefore(String, String),
-}
-
 impl LemmaFile {
     pub fn new(model: &Model, source: &Source, system: &System, lemmas: &[Lemma]) -> Self {
-        let mut sorts = system.sorts.iter().map(|sort| sort.name.clone());
-        let names = process_names(model, system, lemmas.iter().map(|lemma| lemma.processes).max().unwrap_or(0));
+        let process_type = system[system.process_sort].name.clone();
+        let sorts = system.sorts.iter().map(|sort| sort.name.clone());
+        let names = member_names(model, system, lemmas.iter().map(Lemma::arity).max().unwrap_or(0));
+        let variables = Variables::stored(system);
         LemmaFile {
             format: FORMAT,
             origin: Origin::new(model, source),
             proves: system.properties.iter().map(|&property| model[property].name.clone()).collect(),
             scope: Scope {
-                process_type: sorts.next().unwrap_or_default(),
-                any_size: sorts.collect(),
+                any_size: sorts.filter(|name| *name != process_type).collect(),
+                process_type,
                 fixed_sizes: system.fixed_sizes.iter().cloned().collect(),
             },
-            lemmas: lemmas.iter().map(|lemma| entry(system, &names[..lemma.processes.into()], &lemma.body)).collect(),
+            lemmas: lemmas.iter().map(|lemma| Entry::new(&variables, &names, lemma)).collect(),
             readings: lemmas.iter().map(|lemma| show(model, system, lemma)).collect(),
         }
     }
 
     pub fn parse(file: &File) -> Result<Self, Diagnostic> {
-        parsed(file, "lemma file", |file: &Self| file.format)
+        parsed(file, "lemma file", FORMAT, |file: &Self| file.format)
     }
 
     pub fn to_ron(&self) -> String {
@@ -102,122 +95,45 @@ impl LemmaFile {
 
     /// Each lemma over the system's variables, or why its names do not fit.
     pub fn resolve(&self, system: &System) -> Vec<Result<Lemma, String>> {
-        let variables = system.state_variables().map(|variable| (&system[variable].name[..], variable)).collect();
-        let lemma = |entry: &Entry| {
-            let (Entry::Never(processes, tests) | Entry::Views(processes, tests, ..)) = entry;
-            let count = u8::try_from(processes.len()).map_err(|_| "it has too many processes")?;
-            let names = Names { system, variables: &variables, processes };
-            let literals = tests.iter().map(|test| names.literal(test)).collect::<Result<Vec<_>, _>>()?;
-            let Entry::Views(_, _, branches, root) = entry else {
-                return Ok(Lemma { processes: count, body: Body::Never(literals) });
-            };
-            let branch = |&(test, yes, no): &(u32, u32, u32)| {
-                let Literal { fact, holds } = literals.get(test as usize).ok_or("a branch names no test")?.clone();
-                Ok(Branch { fact, then: if holds { yes } else { no }, otherwise: if holds { no } else { yes } })
-            };
-            let branches = branches.iter().map(branch).collect::<Result<_, String>>()?;
-            Ok(Lemma { processes: count, body: Body::Views { branches, root: *root } })
-        };
-        self.lemmas.iter().map(lemma).collect()
+        let variables = if self.format == 1 { Variables::written(system) } else { Variables::stored(system) };
+        self.lemmas.iter().map(|entry| entry.resolve(&variables)).collect()
     }
 }
 
-fn entry(system: &System, processes: &[String], body: &Body) -> Entry {
-    let test = |fact: &Fact, holds: bool| {
-        let name = |place: &Place| place.name(system, processes);
-        let process = |process: &u8| processes[usize::from(*process)].clone();
-        let is = if holds { Test::Is } else { Test::IsNot };
-        match fact {
-            Fact::Among(place, atoms) => {
-                match &atoms.iter().map(|atom| system.atoms[atom.index()].clone()).collect::<Vec<_>>()[..] {
-                    [value] => is(name(place), value.clone()),
-                    values => (if holds { Test::In } else { Test::NotIn })(name(place), values.to_vec()),
-                }
-            }
-            Fact::PointsTo(place, target) => is(name(place), process(target)),
-            Fact::Same(a, b) => (if holds { Test::Same } else { Test::Differ })(name(a), name(b)),
-            Fact::Before(a, b) => (if holds { Test::Before } else { Test::NotBefore })(process(a), process(b)),
-        }
-    };
-    match body {
-        Body::Never(literals) => Entry::Never(
-            processes.to_vec(),
-            literals.iter().map(|literal| test(&literal.fact, literal.holds)).collect(),
-        ),
-        Body::Views { branches, root } => {
-            let (mut tests, mut positions) = (Vec::new(), FxHashMap::default());
-            let branches = branches.iter().map(|branch| {
-                let position = *positions.entry(&branch.fact).or_insert_with(|| {
-                    tests.push(test(&branch.fact, true));
-                    tests.len() as u32 - 1
+impl Entry {
+    fn new(variables: &Variables, members: &[String], lemma: &Lemma) -> Self {
+        let names = Names::of(variables, members, &lemma.bound);
+        match &lemma.body {
+            Body::Never(literals) => Entry::Never(names.binders(), names.tests(literals)),
+            Body::Views { branches, root } => {
+                let (mut tests, mut positions) = (Vec::new(), FxHashMap::default());
+                let branches = branches.iter().map(|branch| {
+                    let position = *positions.entry(&branch.fact).or_insert_with(|| {
+                        tests.push(names.test(&branch.fact, true));
+                        tests.len() as u32 - 1
+                    });
+                    (position, branch.then, branch.otherwise)
                 });
-                (position, branch.then, branch.otherwise)
-            });
-            let branches = branches.collect();
-            Entry::Views(processes.to_vec(), tests, branches, *root)
-        }
-    }
-}
-
-/// What the names in one lemma mean.
-struct Names<'a> {
-    system: &'a System,
-    variables: &'a FxHashMap<&'a [String], VariableId>,
-    processes: &'a [String],
-}
-
-impl Names<'_> {
-    fn literal(&self, test: &Test) -> Result<Literal, String> {
-        let fact = match test {
-            Test::Is(place, value) | Test::IsNot(place, value) => match self.process(value) {
-                Ok(process) => Fact::PointsTo(self.place(place)?, process),
-                Err(_) => self.among(place, std::slice::from_ref(value))?,
-            },
-            Test::In(place, values) | Test::NotIn(place, values) => self.among(place, values)?,
-            Test::Same(a, b) | Test::Differ(a, b) => Fact::Same(self.place(a)?, self.place(b)?),
-            Test::Before(a, b) | Test::NotBefore(a, b) => Fact::Before(self.process(a)?, self.process(b)?),
-        };
-        Ok(Literal { fact, holds: matches!(test, Test::Is(..) | Test::In(..) | Test::Same(..) | Test::Before(..)) })
-    }
-
-    fn process(&self, name: &str) -> Result<u8, String> {
-        let position = self.processes.iter().position(|process| process == name);
-        position.map(|position| position as u8).ok_or_else(|| format!("`{name}` is not one of its processes"))
-    }
-
-    fn place(&self, text: &str) -> Result<Place, String> {
-        let (mut pieces, mut indices) = (vec![String::new()], Vec::new());
-        for token in tokens(text) {
-            if let Ok(process) = self.process(token) {
-                indices.push(process);
-                pieces.push(String::new());
-            } else {
-                pieces[indices.len()] += token;
+                let branches = branches.collect();
+                Entry::Views(names.binders(), tests, branches, *root)
             }
         }
-        if let Some(&variable) = self.variables.get(&pieces[..]) {
-            return Ok(Place { variable, indices: indices.into() });
-        }
-        let first = self.processes.first().map_or("_", String::as_str);
-        let names: Vec<_> = self.system.state_variables().map(|id| self.system[id].applied(&[first; 2])).collect();
-        let near = nearest(&text.chars().take(200).collect::<String>(), names.iter().map(String::as_str));
-        let hint = near.map(|near| format!("; the nearest is `{near}`")).unwrap_or_default();
-        Err(format!("the model has no variable `{text}`{hint}"))
     }
 
-    /// Several enums may share a name, so the variable's own values come first.
-    fn among(&self, text: &str, values: &[String]) -> Result<Fact, String> {
-        let place = self.place(text)?;
-        let atom = |value: &String| {
-            let own = self.system[place.variable].domain.atoms.iter().copied();
-            let mut atoms = own.chain((0..self.system.atoms.len()).map(AtomId::new));
-            atoms
-                .find(|atom| self.system.atoms[atom.index()] == *value)
-                .ok_or(format!("`{text}` has no value `{value}`"))
+    fn resolve(&self, variables: &Variables) -> Result<Lemma, String> {
+        let (Entry::Never(binders, tests) | Entry::Views(binders, tests, ..)) = self;
+        let names = Names::parse(variables, binders)?;
+        let literals = names.literals(tests)?;
+        let body = match self {
+            Entry::Never(..) => Body::Never(literals),
+            Entry::Views(_, _, branches, root) => {
+                let branch = |&(test, yes, no): &(u32, u32, u32)| {
+                    let Literal { fact, holds } = literals.get(test as usize).ok_or("a branch names no test")?.clone();
+                    Ok(Branch { fact, then: if holds { yes } else { no }, otherwise: if holds { no } else { yes } })
+                };
+                Body::Views { branches: branches.iter().map(branch).collect::<Result<_, String>>()?, root: *root }
+            }
         };
-        let mut atoms = values.iter().map(atom).collect::<Result<Vec<_>, _>>()?;
-        atoms.sort_unstable();
-        atoms.dedup();
-        Ok(Fact::Among(place, atoms))
+        Ok(Lemma { bound: names.sorts, body })
     }
 }

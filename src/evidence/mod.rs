@@ -2,6 +2,7 @@
 
 mod lemma;
 mod lemma_file;
+mod names;
 mod record;
 mod show;
 mod trace;
@@ -10,6 +11,6 @@ mod trace_file;
 pub use lemma::{Body, Branch, Fact, Lemma, Literal, Place};
 pub use lemma_file::LemmaFile;
 pub use record::Origin;
-pub use show::{process_names, show};
+pub use show::{member_names, show};
 pub use trace::{Ending, Trace};
 pub use trace_file::TraceFile;

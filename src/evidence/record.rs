@@ -7,9 +7,6 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 
-/// The version of both file formats.
-pub const FORMAT: u32 = 1;
-
 /// The model that evidence was made for. Checking trusts none of it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -41,8 +38,13 @@ pub fn written(value: &impl Serialize, depth: usize) -> String {
     ron::ser::to_string_pretty(value, style).expect("evidence has only strings, numbers and lists")
 }
 
-/// Reads a `kind` of file whose version is given by `format`.
-pub fn parsed<T: DeserializeOwned>(file: &File, kind: &str, format: fn(&T) -> u32) -> Result<T, Diagnostic> {
+/// Reads a `kind` of file whose version, given by `format`, is from 1 to `newest`.
+pub fn parsed<T: DeserializeOwned>(
+    file: &File,
+    kind: &str,
+    newest: u32,
+    format: fn(&T) -> u32,
+) -> Result<T, Diagnostic> {
     let value: T = ron::from_str(&file.text).map_err(|error| {
         let ron::error::Position { line, col } = error.span.start;
         let start: usize = file.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
@@ -50,10 +52,10 @@ pub fn parsed<T: DeserializeOwned>(file: &File, kind: &str, format: fn(&T) -> u3
         Diagnostic::error(Span::new(at, at), format!("this is not a {kind}: {}", error.code))
     })?;
     match format(&value) {
-        FORMAT => Ok(value),
+        known if (1..=newest).contains(&known) => Ok(value),
         other => Err(Diagnostic::error(
             Span::default(),
-            format!("this {kind} has format {other}, and this version of paramcheck reads format {FORMAT}"),
+            format!("this {kind} has format {other}, and this version of paramcheck reads formats up to {newest}"),
         )),
     }
 }

@@ -11,27 +11,18 @@ pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
     let literals = match &lemma.body {
         Body::Never(literals) => literals,
         Body::Views { branches, .. } => {
-            return format!("a set of views of size {}, as {} decisions", lemma.processes, branches.len());
+            return format!("a set of views of size {}, as {} decisions", lemma.arity(), branches.len());
         }
     };
-    let processes = process_names(model, system, lemma.processes);
+    let processes = member_names(model, system, lemma.arity());
     let language = model.language;
-    let mut printer = Printer { language, system, processes: &processes, defined: Vec::new() };
+    let mut printer = Printer { language, system, processes: &processes, sorts: &lemma.bound, defined: Vec::new() };
     if language == Language::Cubicle {
         let cube = Formula::join(true, literals.iter().map(|literal| printer.literal(&literal.fact, literal.holds)));
         return format!("invariant ({}) {{ {} }}", processes.join(" "), printer.text(&cube, false));
     }
-    let (body, sort) = (printer.implication(literals), || &system.sorts[SortId::PROCESS.index()].name);
-    let text = match language {
-        _ if processes.is_empty() => body,
-        Language::Murphi => {
-            let binders: String =
-                processes.iter().map(|process| format!("forall {process} : {} do ", sort())).collect();
-            format!("{binders}{body}{}", " end".repeat(processes.len()))
-        }
-        _ => format!("forall {}: {} | {body}", processes.join(", "), sort()),
-    };
-    with_members(model, text)
+    let body = printer.implication(literals);
+    with_members(model, printer.quantified("forall", 0..processes.len(), body))
 }
 
 /// A member of a scalarset of fixed size is shown as `Addr_2`, which no language has. `.proto` has
@@ -70,8 +61,8 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Names for a lemma's processes that hide nothing of the model.
-pub fn process_names(model: &Model, system: &System, count: u8) -> Vec<String> {
+/// Names for a lemma's members that hide nothing of the model.
+pub fn member_names(model: &Model, system: &System, count: u8) -> Vec<String> {
     let mut taken = FxHashSet::<&str>::default();
     taken.extend(model.constants.iter().map(|constant| &*constant.name));
     taken.extend(model.globals.iter().map(|global| &*global.name));
@@ -129,6 +120,7 @@ struct Printer<'a> {
     language: Language,
     system: &'a System,
     processes: &'a [String],
+    sorts: &'a [SortId],
     /// The places that the premises so far show to be defined.
     defined: Vec<&'a Place>,
 }
@@ -138,13 +130,14 @@ impl<'a> Printer<'a> {
         // The conclusion reads best as an equation, and otherwise about the last process.
         let conclusion = (0..literals.len()).max_by_key(|&at| {
             let Literal { fact, holds } = &literals[at];
-            (!holds && !matches!(fact, Fact::Among(..)), !matches!(fact, Fact::Before(..)), fact.processes().max())
+            (!holds && !matches!(fact, Fact::Among(..)), !matches!(fact, Fact::Before(..)), fact.members().max())
         });
         let mut premises = Vec::new();
         for (at, process) in self.processes.iter().enumerate() {
-            let named = self.system.sorts[SortId::PROCESS.index()].named.iter();
+            let named = self.system[self.sorts[at]].named.iter();
             premises.extend(named.map(|&atom| self.compare(process, self.atom(atom), false)));
-            premises.extend(self.processes[..at].iter().map(|earlier| self.compare(earlier, process, false)));
+            let peers = (0..at).filter(|&earlier| self.sorts[earlier] == self.sorts[at]);
+            premises.extend(peers.map(|earlier| self.compare(&self.processes[earlier], process, false)));
         }
         for (_, literal) in literals.iter().enumerate().filter(|&(at, _)| Some(at) != conclusion) {
             premises.push(self.literal(&literal.fact, literal.holds));
@@ -162,6 +155,21 @@ impl<'a> Printer<'a> {
             Formula::All(parts) if parts.is_empty() => conclusion,
             premise => format!("{} -> {conclusion}", self.text(&premise, matches!(premise, Formula::Any(_)))),
         }
+    }
+
+    /// A body under a quantifier over some of the members.
+    fn quantified(&self, quantifier: &str, members: std::ops::Range<usize>, body: String) -> String {
+        let members: Vec<_> = members.collect();
+        let is_murphi = self.language == Language::Murphi;
+        members.chunk_by(|&a, &b| !is_murphi && self.sorts[a] == self.sorts[b]).rfold(body, |body, group| {
+            let names = group.iter().map(|&at| self.processes[at].as_str()).collect::<Vec<_>>().join(", ");
+            let sort = &self.system[self.sorts[group[0]]].name;
+            if is_murphi {
+                format!("{quantifier} {names} : {sort} do {body} end")
+            } else {
+                format!("{quantifier} {names}: {sort} | {body}")
+            }
+        })
     }
 
     fn literal(&self, fact: &Fact, holds: bool) -> Formula {
@@ -194,9 +202,12 @@ impl<'a> Printer<'a> {
     /// Lists the atoms that the place may hold or those that it may not, whichever is shorter.
     fn among(&self, place: &Place, atoms: &[AtomId], holds: bool) -> Formula {
         let (domain, name) = (&self.system[place.variable].domain, self.name(place));
-        let values = domain.atoms.iter().filter(|&&atom| atom != AtomId::UNDEFINED);
+        // The last atom of a band stands for all the values of the other bands.
+        let elsewhere = domain.atoms.last().filter(|_| self.system[place.variable].path.is_band());
+        let values = domain.atoms.iter().filter(|&atom| *atom != AtomId::UNDEFINED && Some(atom) != elsewhere);
         let (allowed, barred): (Vec<_>, Vec<_>) = values.partition(|atom| atoms.contains(atom) == holds);
         let equal = match domain.sort {
+            _ if let Some(elsewhere) = elsewhere => atoms.contains(elsewhere) != holds,
             Some(_) => holds,
             None if self.language == Language::Cubicle => allowed.len() < 2,
             None => allowed.len() <= barred.len(),

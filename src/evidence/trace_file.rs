@@ -1,10 +1,12 @@
 //! The trace file: a run in the model's own names, so that it can be replayed after an edit.
 
-use super::record::{FORMAT, Origin, parsed, written};
+use super::record::{Origin, parsed, written};
 use super::{Ending, Trace};
 use crate::model::{Firing, Model, Rule, Value};
 use crate::source::{Diagnostic, File, Source};
 use serde::{Deserialize, Serialize};
+
+const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,7 +65,7 @@ impl TraceFile {
     }
 
     pub fn parse(file: &File) -> Result<Self, Diagnostic> {
-        parsed(file, "trace file", |file: &Self| file.format)
+        parsed(file, "trace file", FORMAT, |file: &Self| file.format)
     }
 
     pub fn to_ron(&self) -> String {

@@ -1,5 +1,6 @@
 //! Builds terms in simplified form, knowing which values each variable can take.
 
+use crate::lower::classify::PROCESSES;
 use crate::system::{AtomId, BoundId, Domain, SortId, Term, TermId, Terms, Variable, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -8,7 +9,10 @@ pub(super) struct Builder {
     pub terms: Terms,
     pub variables: Vec<Variable>,
     pub bounds: Vec<Domain>,
+    /// The indices of every update.
+    pub members: [BoundId; 2],
     equalities: FxHashMap<(TermId, TermId), TermId>,
+    orders: FxHashMap<(TermId, TermId), TermId>,
 }
 
 /// Replaces some terms before their operands are looked at.
@@ -20,7 +24,9 @@ impl Builder {
         for atom in [AtomId::FALSE, AtomId::TRUE, AtomId::UNDEFINED] {
             terms.intern(Term::Atom(atom));
         }
-        Builder { terms, variables: Vec::new(), bounds: Vec::new(), equalities: FxHashMap::default() }
+        let (variables, equalities, orders) = Default::default();
+        let bounds = vec![Domain { atoms: Vec::new(), sort: Some(PROCESSES) }; 2];
+        Builder { terms, variables, bounds, members: [BoundId(0), BoundId(1)], equalities, orders }
     }
 
     pub fn atom(&mut self, atom: AtomId) -> TermId {
@@ -32,9 +38,9 @@ impl Builder {
         BoundId::new(self.bounds.len() - 1)
     }
 
-    /// A logical variable over the anonymous processes alone.
-    pub fn new_member(&mut self) -> BoundId {
-        self.new_bound(Domain { atoms: Vec::new(), sort: Some(SortId::PROCESS) })
+    /// A logical variable over the members of a sort alone.
+    pub fn new_member(&mut self, sort: SortId) -> BoundId {
+        self.new_bound(Domain { atoms: Vec::new(), sort: Some(sort) })
     }
 
     pub fn bound(&mut self, bound: BoundId) -> TermId {
@@ -246,11 +252,14 @@ impl Builder {
     }
 
     pub fn is_process(&mut self, term: TermId) -> TermId {
-        self.within(term, &Domain { atoms: Vec::new(), sort: Some(SortId::PROCESS) })
+        self.within(term, &Domain { atoms: Vec::new(), sort: Some(PROCESSES) })
     }
 
     pub fn before(&mut self, a: TermId, b: TermId) -> TermId {
-        match (self.terms[a].clone(), self.terms[b].clone()) {
+        if let Some(&known) = self.orders.get(&(a, b)) {
+            return known;
+        }
+        let result = match (self.terms[a].clone(), self.terms[b].clone()) {
             _ if a == b => TermId::FALSE,
             (Term::Atom(_), _) | (_, Term::Atom(_)) => TermId::FALSE,
             (Term::If(condition, x, y), _) => {
@@ -262,7 +271,9 @@ impl Builder {
                 self.ite(condition, x, y)
             }
             _ => self.terms.intern(Term::Before(a, b)),
-        }
+        };
+        self.orders.insert((a, b), result);
+        result
     }
 
     /// Over the whole domain of `bound`: each of its atoms, and every member.
@@ -276,7 +287,7 @@ impl Builder {
             let atom = self.atom(atom);
             parts.push(self.substitute(body, bound, atom));
         }
-        let member = self.new_member();
+        let member = self.new_bound(Domain { atoms: Vec::new(), sort: self.bounds[bound.index()].sort });
         let value = self.bound(member);
         let body = self.substitute(body, bound, value);
         parts.push(self.forall(member, body));
@@ -300,6 +311,14 @@ impl Builder {
         self.rewrite(term, &mut FxHashMap::default(), &mut |this, term| match this.terms[term] {
             _ if !this.mentions(term, bound) => Some(term),
             Term::Bound(_) => Some(value),
+            // A quantifier must not capture the variables of the value.
+            Term::Forall(inner, body) if this.mentions(value, inner) => {
+                let fresh = this.new_bound(this.bounds[inner.index()].clone());
+                let renamed = this.bound(fresh);
+                let body = this.substitute(body, inner, renamed);
+                let body = this.substitute(body, bound, value);
+                Some(this.forall(fresh, body))
+            }
             _ => None,
         })
     }
@@ -329,14 +348,6 @@ impl Builder {
             Term::And(_) => self.and(operands.iter().copied()),
             Term::Or(_) => self.or(operands.iter().copied()),
             Term::Forall(bound, _) => self.forall(bound, operands[0]),
-        }
-    }
-
-    /// Calls `visit` once on each term within `term` that is not yet in `seen`.
-    pub fn walk(&self, term: TermId, seen: &mut rustc_hash::FxHashSet<TermId>, visit: &mut impl FnMut(&Term)) {
-        if seen.insert(term) {
-            visit(&self.terms[term]);
-            self.terms[term].operands().into_iter().for_each(|operand| self.walk(operand, seen, visit));
         }
     }
 }

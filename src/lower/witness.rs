@@ -4,12 +4,14 @@
 //! The step keeps its meaning. The parameters let an instance of few processes decide it.
 
 use super::builder::Builder;
-use crate::system::{AtomId, BoundId, Domain, Parameter, SortId, Step, Term, TermId};
+use super::classify::PROCESSES;
+use crate::system::{AtomId, BoundId, Domain, Parameter, Step, Term, TermId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// Further processes stay unnamed, which is sound but may be too coarse for a proof.
-const MAX_PARAMETERS: usize = 6;
+/// The most parameters that a step gains, however many it has. Each multiplies its instances, so
+/// further processes stay unnamed, which is sound but may be too coarse for a proof.
+const MAX_ADDED: usize = 6;
 const FEW_PARAMETERS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,6 +48,8 @@ impl Polarity {
 struct Namer<'a> {
     build: &'a mut Builder,
     parameters: &'a mut Vec<Parameter>,
+    /// How many parameters the step came with.
+    own: usize,
     constraints: Vec<TermId>,
     done: FxHashMap<(TermId, Polarity), TermId>,
     targets: FxHashMap<TermId, TermId>,
@@ -57,14 +61,20 @@ struct Namer<'a> {
 /// where that keeps the step small. Returns whether some process had to stay unnamed.
 pub(super) fn name_processes(build: &mut Builder, step: &mut Step, pointers: &[TermId]) -> bool {
     let (done, targets) = Default::default();
-    let mut namer =
-        Namer { build, parameters: &mut step.parameters, constraints: Vec::new(), done, targets, coarse: false };
+    let mut namer = Namer {
+        build,
+        own: step.parameters.len(),
+        parameters: &mut step.parameters,
+        constraints: Vec::new(),
+        done,
+        targets,
+        coarse: false,
+    };
     let guard = namer.visit(step.guard, Polarity::Required);
     for update in &mut step.updates {
         update.value = namer.visit(update.value, Polarity::Both);
     }
-    let mut is_universal = false;
-    namer.build.walk(guard, &mut Default::default(), &mut |term| is_universal |= matches!(term, Term::Forall(..)));
+    let is_universal = namer.build.terms.contains(guard, |term| matches!(term, Term::Forall(..)));
     if is_universal && namer.parameters.len() + pointers.len() <= FEW_PARAMETERS {
         for &pointer in pointers {
             namer.target(pointer);
@@ -83,7 +93,7 @@ impl Namer<'_> {
             .free(term)
             .iter()
             .all(|bound| self.parameters.iter().any(|parameter| parameter.bound == *bound));
-        let can = closed && self.parameters.len() < MAX_PARAMETERS;
+        let can = closed && self.parameters.len() < self.own + MAX_ADDED;
         self.coarse |= !can;
         can
     }
@@ -126,7 +136,7 @@ impl Namer<'_> {
     /// "For all" is false exactly when some process is a witness against it.
     fn witness(&mut self, bound: BoundId, body: TermId, polarity: Polarity) -> TermId {
         let atoms = if polarity == Polarity::Forbidden { Vec::new() } else { vec![AtomId::UNDEFINED] };
-        let witness = self.parameter("witness", Domain { atoms, sort: Some(SortId::PROCESS) });
+        let witness = self.parameter("witness", Domain { atoms, sort: Some(PROCESSES) });
         let (none, of_witness) =
             (self.build.equal(witness, TermId::UNDEFINED), self.build.substitute(body, bound, witness));
         if polarity != Polarity::Both {
@@ -150,7 +160,7 @@ impl Namer<'_> {
             return index;
         }
         let atoms = if values.atoms.is_empty() { Vec::new() } else { vec![AtomId::UNDEFINED] };
-        let target = self.parameter("target", Domain { atoms, sort: Some(SortId::PROCESS) });
+        let target = self.parameter("target", Domain { atoms, sort: Some(PROCESSES) });
         let (is_process, same) = (self.build.is_process(index), self.build.equal(target, index));
         let none = self.build.equal(target, TermId::UNDEFINED);
         self.constraints.push(self.build.ite(is_process, same, none));

@@ -4,7 +4,7 @@
 //! number, and there may be no process at all. The script has no quantifiers: it assumes only
 //! instances of the lemmas, at the Skolem constants of the negated lemmas and at the parameters.
 
-use crate::evidence::{Body, Fact, Lemma, Place, process_names, show};
+use crate::evidence::{Body, Fact, Lemma, Place, member_names, show};
 use crate::model::Model;
 use crate::system::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
 use rustc_hash::FxHashMap;
@@ -30,7 +30,7 @@ const ORDER: &str = "\
 
 /// The script: one `check-sat` for each start state, rule and goal.
 pub fn certificate(model: &Model, system: &System, lemmas: &[Lemma]) -> String {
-    let skolems = lemmas.iter().map(|lemma| usize::from(lemma.processes)).max().unwrap_or(0);
+    let skolems = lemmas.iter().map(|lemma| lemma.bound.len()).max().unwrap_or(0);
     let widest = system.variables.iter().map(|variable| variable.indices.len()).max().unwrap_or(0);
     let mut script = Script {
         system,
@@ -113,9 +113,18 @@ impl Script<'_> {
         symbol(prefix, variable.index(), &self.system[variable].name.concat())
     }
 
+    fn is_member(&self, value: &str, sort: SortId) -> String {
+        format!("(= (kind {value}) {})", self.sort(sort))
+    }
+
+    /// That each value is a member of its sort.
+    fn are_members(&self, values: &[String], sorts: &[SortId]) -> Vec<String> {
+        values.iter().zip(sorts).map(|(value, &sort)| self.is_member(value, sort)).collect()
+    }
+
     fn within(&self, value: &str, domain: &Domain) -> String {
         let atoms = domain.atoms.iter().map(|&atom| format!("(= {value} {})", self.atom(atom)));
-        any(atoms.chain(domain.sort.map(|sort| format!("(= (kind {value}) {})", self.sort(sort)))))
+        any(atoms.chain(domain.sort.map(|sort| self.is_member(value, sort))))
     }
 
     fn declare_state(&mut self) {
@@ -123,7 +132,6 @@ impl Script<'_> {
         let sorts: Vec<_> = (0..system.sorts.len()).map(|sort| self.sort(SortId::new(sort))).collect();
         sorts.iter().for_each(|sort| self.line(format!("(declare-const {sort} Kind)")));
         self.line(format!("(assert (distinct atom {}))", sorts.join(" ")));
-        self.line(format!("(define-fun process ((x Value)) Bool (= (kind x) {}))", sorts[0]));
         let atoms: Vec<_> = (0..system.atoms.len()).map(|atom| self.atom(AtomId::new(atom))).collect();
         atoms
             .iter()
@@ -147,17 +155,17 @@ impl Script<'_> {
     }
 
     fn is_ordered(&self) -> bool {
-        self.system.sorts[SortId::PROCESS.index()].ordered
+        self.system.sorts.iter().any(|sort| sort.ordered)
             || self.lemmas.iter().flat_map(Lemma::facts).any(|fact| matches!(fact, Fact::Before(..)))
     }
 
     /// A lemma is a function of its processes and of the values of its places, so one definition
     /// serves for the states before and after a step.
     fn define_lemmas(&mut self, model: &Model) {
-        let names = process_names(model, self.system, self.skolems.len() as u8);
+        let names = member_names(model, self.system, self.skolems.len() as u8);
         let processes: Vec<_> = names.iter().map(|name| format!("?{name}")).collect();
         for (position, lemma) in self.lemmas.iter().enumerate() {
-            let (places, own) = (places(lemma), &processes[..lemma.processes.into()]);
+            let (places, own) = (places(lemma), &processes[..lemma.bound.len()]);
             let value = |place: &Place| {
                 symbol("x", places.partition_point(|other| *other < place), &place.name(self.system, &names))
             };
@@ -169,14 +177,14 @@ impl Script<'_> {
                 Fact::Before(a, b) => call("before", [process(a), process(b)]),
             };
             let distinct = (own.len() > 1).then(|| call("distinct", own));
-            let premise = all(own.iter().map(|process| call("process", [process])).chain(distinct));
+            let premise = all(self.are_members(own, &lemma.bound).into_iter().chain(distinct));
             let body = call("=>", [premise, formula(&lemma.body, fact)]);
             let arguments: Vec<_> = own.iter().cloned().chain(places.iter().map(|place| value(place))).collect();
             self.comment(&show(model, self.system, lemma));
             self.define(&format!("lemma.{}", position + 1), &arguments, "Bool", &body);
         }
         for width in 0..=processes.len() {
-            let own = (0..self.lemmas.len()).filter(|&lemma| usize::from(self.lemmas[lemma].processes) == width);
+            let own = (0..self.lemmas.len()).filter(|&lemma| self.lemmas[lemma].bound.len() == width);
             let body = all(own.map(|lemma| self.instance(lemma, &processes, None)));
             self.define(&format!("lemmas.{width}"), &processes[..width], "Bool", &body);
         }
@@ -190,7 +198,7 @@ impl Script<'_> {
             let indices = place.indices.iter().map(|&process| &processes[usize::from(process)]);
             call(&self.variable(if is_updated { "next" } else { "v" }, place.variable), indices)
         });
-        call(&format!("lemma.{}", position + 1), processes[..lemma.processes.into()].iter().cloned().chain(values))
+        call(&format!("lemma.{}", position + 1), processes[..lemma.bound.len()].iter().cloned().chain(values))
     }
 
     /// Asserts a function at each tuple of constants that has one from position `from` on.
@@ -258,7 +266,7 @@ impl Script<'_> {
             let indices: Vec<_> = update.indices.iter().map(|&index| self.bound(index)).collect();
             self.define(&name, &indices, "Value", &value);
             let indices = &self.skolems[..indices.len()];
-            let premise = all(indices.iter().map(|index| call("process", [index])));
+            let premise = all(self.are_members(indices, &self.system[update.variable].indices));
             kept.push(call("=>", [premise, call(&self.variable("in", update.variable), [call(&name, indices)])]));
         }
         for (position, lemma) in self.lemmas.iter().enumerate() {
@@ -350,11 +358,11 @@ impl Script<'_> {
         text
     }
 
-    /// True of each constant that is a process, and of the rest, about which nothing is known.
+    /// True of each constant that is of the sort, and of the rest, about which nothing is known.
     fn forall(&mut self, term: TermId, bound: BoundId, body: TermId) -> String {
         let (each, rest) = (format!("each.{}", term.index()), format!("rest.{}", term.index()));
         let (outer, own) = (self.arguments(term), [self.bound(bound)]);
-        let body = call("=>", [call("process", &own), self.formula(body)]);
+        let body = call("=>", [self.is_member(&own[0], self.system.sort_of(bound)), self.formula(body)]);
         self.define(&each, &[&outer[..], &own].concat(), "Bool", &body);
         self.line(format!("(declare-fun {rest} ({}) Bool)", vec!["Value"; outer.len()].join(" ")));
         let instances = self.constants.iter().map(|constant| call(&each, outer.iter().chain([constant])));

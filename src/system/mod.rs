@@ -1,12 +1,14 @@
 //! The provable fragment: a model for every N at once, as a first-order transition system.
 //!
 //! Every scalar is an *atom* (a Boolean, enum or integer value, null, or a process with a name of
-//! its own) or an anonymous *member* of an index sort. A sort has any number of members, zero
+//! its own) or an anonymous *member* of a sort. A sort has any number of members, zero
 //! included, and a system cannot tell them apart except by order, where the sort has one.
 //! Every run of the model, at every N, is matched by a run of its [`System`].
 
+mod path;
 mod term;
 
+pub use path::{Path, Pieces, Segment, Selector};
 pub use term::{Term, TermId, Terms};
 
 use crate::index_type;
@@ -25,11 +27,8 @@ index_type!(
     BoundId
 );
 
-impl SortId {
-    /// The only sort that indexes variables, is quantified over, or is the sort of a parameter.
-    /// The others are data: their members are only copied and compared for equality.
-    pub const PROCESS: SortId = SortId(0);
-}
+/// The sort of each of some indices or logical variables.
+pub type Sorts = SmallVec<[SortId; 4]>;
 
 impl AtomId {
     pub const FALSE: AtomId = AtomId(0);
@@ -37,7 +36,7 @@ impl AtomId {
     pub const UNDEFINED: AtomId = AtomId(2);
 }
 
-/// The most atoms in the domain of one variable.
+/// The most atoms in the domain of one variable. Lowering splits a variable that needs more.
 pub const MAX_ATOMS: usize = 100;
 
 #[derive(Clone, Debug)]
@@ -59,8 +58,10 @@ pub struct Domain {
 
 #[derive(Clone, Debug)]
 pub struct Variable {
-    /// Its name in the model, cut at each index: `["Cache[", "].State"]`. Unique in the system.
-    pub name: Vec<String>,
+    /// What identifies a state variable, in this system and in any other of the same model.
+    pub path: Path,
+    /// Its path in the model's language: `["Cache[", "].State"]`. It is only for people to read.
+    pub name: Pieces,
     /// At most two.
     pub indices: SmallVec<[SortId; 2]>,
     pub domain: Domain,
@@ -69,21 +70,23 @@ pub struct Variable {
 }
 
 impl Variable {
-    /// Its name without any index, as in `Cache.State`.
-    pub fn path(&self) -> String {
-        let mut depth = 0;
-        let outside = |letter: &char| {
-            depth += i32::from(*letter == '[') - i32::from(*letter == ']');
-            depth == 0 && *letter != ']'
-        };
-        self.name.concat().chars().filter(outside).collect()
+    /// A free choice.
+    pub fn input(indices: SmallVec<[SortId; 2]>, domain: Domain) -> Self {
+        let mut name = vec![String::new(); indices.len() + 1];
+        name[0] = "choice ".into();
+        Variable { path: Path::default(), name, indices, domain, is_input: true }
     }
 
     /// Its name with the given text for each index.
     pub fn applied(&self, indices: &[&str]) -> String {
-        let indices = indices.iter().copied().take(self.indices.len()).chain([""]);
-        self.name.iter().zip(indices).flat_map(|(piece, index)| [piece.as_str(), index]).collect()
+        interleaved(&self.name, indices)
     }
+}
+
+/// The pieces of a name, with the first of these texts between them.
+pub fn interleaved(pieces: &[String], indices: &[&str]) -> String {
+    let indices = indices.iter().copied().take(pieces.len() - 1).chain([""]);
+    pieces.iter().zip(indices).flat_map(|(piece, index)| [piece.as_str(), index]).collect()
 }
 
 /// A rule's own parameter, or a process that it names in another way: the target of a pointer
@@ -145,6 +148,10 @@ pub struct System {
     /// The name of each atom in the model.
     pub atoms: Vec<String>,
     pub sorts: Vec<Sort>,
+    /// The sort of the model's process type.
+    pub process_sort: SortId,
+    /// What each logical variable ranges over.
+    pub bounds: Vec<Domain>,
     pub variables: Vec<Variable>,
     /// Each updates every state variable, and reads only inputs.
     pub starts: Vec<Step>,
@@ -177,7 +184,24 @@ impl std::ops::Index<TermId> for System {
     }
 }
 
+impl std::ops::Index<SortId> for System {
+    type Output = Sort;
+    fn index(&self, id: SortId) -> &Sort {
+        &self.sorts[id.index()]
+    }
+}
+
 impl System {
+    /// Whether a value of this domain may be a process.
+    pub fn points(&self, domain: &Domain) -> bool {
+        domain.sort == Some(self.process_sort)
+    }
+
+    /// The sort that a quantified variable, or the index of an update, ranges over.
+    pub fn sort_of(&self, bound: BoundId) -> SortId {
+        self.bounds[bound.index()].sort.expect("a quantifier ranges over a sort")
+    }
+
     pub fn state_variables(&self) -> impl Iterator<Item = VariableId> {
         (0..self.variables.len()).map(VariableId::new).filter(|&id| !self[id].is_input)
     }

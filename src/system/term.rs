@@ -2,7 +2,7 @@
 
 use super::{AtomId, BoundId, VariableId};
 use crate::index_type;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 index_type!(
@@ -29,13 +29,13 @@ pub enum Term {
     If(TermId, TermId, TermId),
     /// Each operand is an `Atom`, a `Bound` or a `Read`, and an atom comes second.
     Equal(TermId, TermId),
-    /// The order of the processes, with operands as for `Equal`. Where one is no member, the
+    /// The order of a sort, with operands as for `Equal`. Where one is no member, the
     /// value does not matter.
     Before(TermId, TermId),
     Not(TermId),
     And(Box<[TermId]>),
     Or(Box<[TermId]>),
-    /// Over the members of the process sort; "exists" is written with `Not`. It may occur in
+    /// Over the members of the sort of its variable; "exists" is written with `Not`. It may occur in
     /// either polarity. An instance of some of the members stays sound by reading it as "true of
     /// those members, and of the rest", with a free Boolean for the rest.
     Forall(BoundId, TermId),
@@ -76,6 +76,21 @@ impl Terms {
     /// The logical variables that are free in a term, in order.
     pub fn free(&self, id: TermId) -> &[BoundId] {
         &self.free[id.index()]
+    }
+
+    /// Calls `visit` once on each term within `term` that is not yet in `seen`.
+    pub fn walk(&self, term: TermId, seen: &mut FxHashSet<TermId>, visit: &mut impl FnMut(&Term)) {
+        if seen.insert(term) {
+            visit(&self[term]);
+            self[term].operands().into_iter().for_each(|operand| self.walk(operand, seen, visit));
+        }
+    }
+
+    /// Whether some term within `term` passes a test.
+    pub fn contains(&self, term: TermId, test: impl Fn(&Term) -> bool) -> bool {
+        let mut found = false;
+        self.walk(term, &mut FxHashSet::default(), &mut |inner| found |= test(inner));
+        found
     }
 
     pub(crate) fn intern(&mut self, term: Term) -> TermId {

@@ -66,3 +66,18 @@ fn a_jump_of_the_clock_gives_the_same_verdict_or_unknown() {
         }
     }
 }
+
+#[test]
+fn random_runs_find_a_bug_behind_sizes_that_cannot_be_searched() {
+    let text = "const N = 2; process Pid[N];
+        var noise: 0..1000000000000 = 0; var seated: [Pid] bool = false;
+        rule stir(bit: 0..1) { noise = (2 * noise + bit) % 1000000000000; }
+        rule sit(p: Pid) when !seated[p] { seated[p] = true; }
+        invariant room: (count p: Pid | seated[p]) < 6;";
+    let model = read(&mut Source::new("seats.proto", text), Language::Proto, &[], None).unwrap();
+    let properties = vec![model.property_named("room").unwrap()];
+    let options = prove::Options { properties, skip: vec!["every size"], ..Default::default() };
+    let outcome = prove::prove(&Arc::new(model), &options, &Budget::new(Some(LIMIT), None, None));
+    assert_eq!(outcome.violations()[0].n, Some(6));
+    assert!(outcome.notes[0].contains("fails in a random run"), "{:?}", outcome.notes);
+}

@@ -144,7 +144,7 @@ fn no_initial_state_is_an_error_and_no_proof() {
 fn an_unreadable_lemma_file_is_an_error() {
     assert_answer(&check_file(LOCK, ""), "error", "lemmas.ron:1:1");
     assert_answer(&check_file(LOCK, "(format: 1,\n lemmas: [Always()])"), "error", "lemmas.ron:2:");
-    assert_answer(&check_file(LOCK, "(format: 2, lemmas: [])"), "error", "has format 2");
+    assert_answer(&check_file(LOCK, "(format: 3, lemmas: [])"), "error", "has format 3");
     assert_answer(&check_file(LOCK, &"(".repeat(1_000_000)), "error", "not a lemma file");
 }
 
@@ -234,4 +234,46 @@ fn a_saved_trace_is_replayed_at_its_own_size() {
     assert_eq!(scratch.json(&["replay", "model.proto", "bug.ron"])["n"], 2);
     scratch.write("model.proto", LOCK);
     assert_answer(&scratch.json(&["replay", "model.proto", "bug.ron"]), "rejected", "not enabled");
+}
+
+#[test]
+fn files_of_format_1_still_prove_their_models() {
+    for name in ["german", "lock", "szymanski", "token"] {
+        let [model, file] =
+            ["proto", "ron"].map(|end| common::repository(&format!("tests/samples/format_1/{name}.{end}")));
+        assert_answer(&common::json(&["check", &model, &file]), "proved", "");
+    }
+}
+
+#[test]
+fn variables_that_print_alike_are_told_apart() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "model.proto",
+        r#"var x: record { y: bool } = {y: false}; var "x.y": bool = true;
+           rule flip { x.y = !x.y; "x.y" = !"x.y"; }
+           invariant apart: x.y != "x.y";"#,
+    );
+    assert_answer(&scratch.json(&["prove", "model.proto"]), "proved", "");
+    assert_answer(&scratch.json(&["check", "model.proto", "lemmas/model.ron"]), "proved", "");
+}
+
+#[test]
+fn a_lemma_may_bind_data() {
+    let model = "
+        const N = 2; process Pid[N]; data Value[2];
+        var copy: [Pid] Value; var memory: Value;
+        init(v: Value) { memory = v; copy = v; }
+        rule write(v: Value) { memory = v; copy = v; }
+        rule fetch(p: Pid) { memory = copy[p]; }
+        invariant agree: forall p: Pid | copy[p] == memory;";
+    let holds = r#"Never(["p", "v: Value"], [Is("memory", "v"), IsNot("copy[p]", "v")])"#;
+    assert_answer(&check(model, &[holds]), "proved", "");
+    assert_answer(
+        &check(model, &[holds, r#"Never(["v: Value", "w: Value"], [Is("memory", "v")])"#]),
+        "rejected",
+        "lemma 2",
+    );
+    assert_answer(&check(model, &[r#"Never(["v: Value"], [Is("copy[v]", "v")])"#]), "rejected", "the wrong sort");
+    assert_answer(&check(model, &[r#"Never(["v: Other"], [])"#]), "rejected", "no sort `Other`");
 }

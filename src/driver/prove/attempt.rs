@@ -133,7 +133,7 @@ impl<'a> Attempt<'a> {
     /// Hands in what the checker has accepted.
     pub fn conclude(&mut self, proved: Proved, search: Search<'a, 'static>, engine: &str) -> Step {
         let figures = self.figures.take().unwrap_or_else(|| {
-            let m = proved.lemmas().iter().map(|lemma| lemma.processes).max().unwrap_or(0);
+            let m = proved.lemmas().iter().map(Lemma::arity).max().unwrap_or(0);
             Figures {
                 statistics: vec![("engine", engine.into()), ("m", m.into()), ("obligations", search.work().into())],
                 rounds: search.rounds.iter().map(|&(lemmas, work)| Round { size: lemmas as f64, work }).collect(),

@@ -51,7 +51,7 @@ fn options(attempt: &Attempt, system: &System) -> Result<views::Options, Diagnos
         Ok((!asked.is_empty()).then_some(picked))
     };
     let options = &attempt.case.options;
-    let variables = system.state_variables().map(|id| (id.index(), system[id].path())).collect();
+    let variables = system.state_variables().map(|id| (id.index(), system[id].path.fields())).collect();
     let rules = attempt.subject.model.rules.iter().map(|rule| rule.name.clone()).enumerate().collect();
     let variables = pick("variable", true, &options.strengthen_variables, variables)?;
     Ok(views::Options {

@@ -66,7 +66,7 @@ fn shrunk(model: &Model) -> Option<Model> {
 /// The lemmas of one system that say nothing of particular data values, in the terms of another.
 pub(super) fn carried_over(from: &System, to: &System, lemmas: &[Lemma]) -> Vec<Lemma> {
     let place = |place: &Place| {
-        let variable = to.state_variables().find(|&id| to[id].name == from[place.variable].name)?;
+        let variable = to.state_variables().find(|&id| to[id].path == from[place.variable].path)?;
         Some(Place { variable, indices: place.indices.clone() })
     };
     let literal = |literal: &Literal| {
@@ -91,7 +91,7 @@ pub(super) fn carried_over(from: &System, to: &System, lemmas: &[Lemma]) -> Vec<
     };
     let lemma = |lemma: &Lemma| match &lemma.body {
         Body::Never(literals) => Some(Lemma {
-            processes: lemma.processes,
+            bound: lemma.bound.clone(),
             body: Body::Never(literals.iter().map(literal).collect::<Option<_>>()?),
         }),
         Body::Views { .. } => None,

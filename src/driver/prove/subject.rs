@@ -57,7 +57,9 @@ impl Subject {
         let lowered = || {
             let lower = if form.is_whole { lower_whole } else { lower };
             let system = lower(&self.model, &self.claims(), form.data, budget);
-            system.map(Arc::new).map_err(|cause| budget.stopped().map_or(Failure::Refused(cause), Failure::Stopped))
+            system
+                .map(Arc::new)
+                .map_err(|cause| budget.stopped().map_or(Failure::Refused(cause.first()), Failure::Stopped))
         };
         let cell = &self.systems[2 * usize::from(form.data == Data::Fixed) + usize::from(form.is_whole)];
         cell.get_or_init(lowered).as_ref().map_err(Failure::clone)

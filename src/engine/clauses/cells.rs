@@ -2,7 +2,7 @@
 
 use crate::evidence::{Body, Fact, Lemma, Literal, Place};
 use crate::index_type;
-use crate::system::{AtomId, Domain, MAX_ATOMS, SortId, System, VariableId};
+use crate::system::{AtomId, Domain, MAX_ATOMS, System, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -126,7 +126,8 @@ impl<'s> Cells<'s> {
             return id;
         }
         let domain = &self.system[variable].domain;
-        let members = domain.sort.map_or(0, |sort| if sort == SortId::PROCESS { OTHER | SLOTS } else { OTHER });
+        let members =
+            domain.sort.map_or(0, |sort| if sort == self.system.process_sort { OTHER | SLOTS } else { OTHER });
         let cell = Cell::Place(variable, [0, 1].map(|at| indices.get(at).copied().unwrap_or(0)));
         let id = self.add(
             cell,
@@ -257,12 +258,16 @@ impl<'s> Cells<'s> {
             let renamed = self.rename_cube(cube, cube.slots, &order);
             self.literals(&renamed)
         });
-        Lemma { processes: cube.slots, body: Body::Never(literals.min().unwrap_or_default()) }
+        let literals = literals.min().unwrap_or_default();
+        Lemma::over(self.system, cube.slots, Body::Never(literals))
     }
 
     /// The cube that a lemma forbids, if it is one that some state could be in.
     pub fn cube(&mut self, lemma: &Lemma) -> Option<Cube> {
         let Body::Never(literals) = &lemma.body else { return None };
+        if lemma.bound.iter().any(|&sort| sort != self.system.process_sort) {
+            return None;
+        }
         let mut tests = Vec::new();
         for Literal { fact, holds } in literals {
             let mut place = |place: &Place| self.place(place.variable, &place.indices);
@@ -281,7 +286,7 @@ impl<'s> Cells<'s> {
             };
             tests.push((id, self.full[id.index()] & if *holds { mask } else { !mask }));
         }
-        Some(Cube::new(lemma.processes, tests)).filter(|cube| cube.tests.iter().all(|test| test.1 != 0))
+        Some(Cube::new(lemma.arity(), tests)).filter(|cube| cube.tests.iter().all(|test| test.1 != 0))
     }
 }
 

@@ -9,7 +9,7 @@ use super::samples::{PATIENCE, Samples};
 use super::state::{Datum, MEMBER, State};
 use crate::budget::Stop;
 use crate::engine::oracle::{Seen, View};
-use crate::system::{SortId, Step};
+use crate::system::Step;
 
 /// How often free choices are drawn to follow a counterexample from a sample.
 const TRIES: usize = 40;
@@ -52,8 +52,9 @@ impl<'s> Search<'s, '_> {
                 tests.push((cell, if value == OTHER { outside } else { value }));
             }
         }
-        for (a, b) in
-            (0..slots).flat_map(|a| (a + 1..slots).map(move |b| (a, b))).filter(|_| self.prover.system.sorts[0].ordered)
+        for (a, b) in (0..slots)
+            .flat_map(|a| (a + 1..slots).map(move |b| (a, b)))
+            .filter(|_| self.prover.system[self.prover.system.process_sort].ordered)
         {
             let (cell, _) = self.prover.ground.cells.before(a, b, true);
             tests.push((cell, self.prover.model_value(slots, cell).unwrap_or(YES)));
@@ -163,7 +164,7 @@ impl<'s> Search<'s, '_> {
                 bit if bit & SLOTS != 0 => {
                     MEMBER + Datum::from(processes[(bit / slot_bit(0)).trailing_zeros() as usize])
                 }
-                _ if cells.domain(place).sort == Some(SortId::PROCESS) => MEMBER + Datum::from(MAX_SLOTS) + place.0,
+                _ if cells.system.points(cells.domain(place)) => MEMBER + Datum::from(MAX_SLOTS) + place.0,
                 _ => MEMBER + place.0,
             };
         }

@@ -160,7 +160,7 @@ impl<'s, 'o> Search<'s, 'o> {
 
     /// Starts from some lemmas. One is used only once it is shown to be inductive.
     pub fn suggest(&mut self, lemmas: &[Lemma]) -> Result<(), Stop> {
-        for lemma in lemmas.iter().filter(|lemma| lemma.processes <= cells::MAX_SLOTS / 2) {
+        for lemma in lemmas.iter().filter(|lemma| lemma.arity() <= cells::MAX_SLOTS / 2) {
             if let Some(cube) = self.prover.ground.cells.cube(lemma)
                 && self.samples.witness(&cube, self.prover.cells()).is_none()
                 && self.initial_in(&cube)?.is_none()

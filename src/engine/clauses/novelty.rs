@@ -4,7 +4,6 @@
 //! earlier state had, up to the names of processes.
 
 use super::state::{Datum, MEMBER, Machine, State};
-use crate::system::SortId;
 use std::hash::BuildHasher;
 
 const TABLE_BITS: u32 = 19;
@@ -31,7 +30,7 @@ impl Novelty {
         while self.layouts.len() <= usize::from(state.processes) {
             let (system, processes) = (machine.system, self.layouts.len() as u8);
             let cells = system.state_variables().flat_map(|id| {
-                let is_pointer = system[id].domain.sort == Some(SortId::PROCESS);
+                let is_pointer = system.points(&system[id].domain);
                 machine.indices(processes, id).map(move |at| Owned {
                     variable: id.0,
                     owner: at.first().copied().unwrap_or(NOBODY),

@@ -6,7 +6,7 @@
 use super::cells::{Cell, CellId, Cells, Cube, Mask, NO, OTHER, Renaming, Test, YES, arrangements, slot_bit};
 use super::novelty::Novelty;
 use super::state::{Datum, MEMBER, Machine, State};
-use crate::system::{SortId, Step, VariableId};
+use crate::system::{Step, System, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -48,9 +48,9 @@ pub struct Samples<'s> {
     pub fired: Vec<u64>,
 }
 
-fn argument_lists(step: &Step, processes: u8) -> Vec<SmallVec<[Datum; 4]>> {
+fn argument_lists(system: &System, step: &Step, processes: u8) -> Vec<SmallVec<[Datum; 4]>> {
     step.parameters.iter().fold(vec![SmallVec::new()], |lists, parameter| {
-        let values = Machine::values(&parameter.domain, processes);
+        let values = Machine::values(system, &parameter.domain, processes);
         lists
             .iter()
             .flat_map(|list| values.clone().map(move |value| list.iter().copied().chain([value]).collect()))
@@ -80,7 +80,7 @@ impl<'s> Samples<'s> {
             let start = machine.random.choice(&machine.system.starts)?;
             let (mut blank, inputs) = (machine.blank(processes), machine.inputs(start).to_vec());
             machine.choose(&inputs, &mut blank);
-            let mut lists = argument_lists(start, processes);
+            let mut lists = argument_lists(machine.system, start, processes);
             machine.random.shuffle(&mut lists);
             if lists.iter().any(|arguments| machine.is_enabled(start, arguments, &blank)) {
                 state = Some(machine.fire(start, &blank));
@@ -92,13 +92,13 @@ impl<'s> Samples<'s> {
 
     /// A successor by an enabled rule, with a bias to the rules that fired least.
     fn successor(&mut self, state: &State) -> Option<State> {
-        let rules = &self.machine.system.rules;
+        let (system, rules) = (self.machine.system, &self.machine.system.rules);
         let moves = self
             .moves
             .entry(state.processes)
             .or_insert_with(|| {
                 let moves = rules.iter().enumerate().flat_map(|(at, rule)| {
-                    argument_lists(rule, state.processes).into_iter().map(move |list| (at, list))
+                    argument_lists(system, rule, state.processes).into_iter().map(move |list| (at, list))
                 });
                 let mut moves: Vec<_> = moves.collect();
                 self.machine.random.shuffle(&mut moves);
@@ -183,14 +183,10 @@ impl<'s> Samples<'s> {
             }
             Cell::Place(..) => match (Self::datum(machine, state, cells, cell, slots), cells.domain(cell)) {
                 (atom @ ..MEMBER, domain) => 1 << domain.atoms.iter().position(|other| other.0 == atom).unwrap_or(0),
-                (member, domain)
-                    if domain.sort == Some(SortId::PROCESS) && member - MEMBER < state.processes.into() =>
-                {
-                    slots
-                        .iter()
-                        .position(|&process| Datum::from(process) == member - MEMBER)
-                        .map_or(OTHER, |slot| slot_bit(slot as u8))
-                }
+                (member, domain) if machine.system.points(domain) && member - MEMBER < state.processes.into() => slots
+                    .iter()
+                    .position(|&process| Datum::from(process) == member - MEMBER)
+                    .map_or(OTHER, |slot| slot_bit(slot as u8)),
                 _ => OTHER,
             },
         }

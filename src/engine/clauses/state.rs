@@ -1,6 +1,6 @@
 //! States of a system with a few processes, and running its steps on them.
 
-use crate::system::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
+use crate::system::{AtomId, BoundId, Domain, Step, System, Term, TermId, VariableId};
 use smallvec::SmallVec;
 
 /// An atom's id, or [`MEMBER`] plus the number of a member. A process whose number is past the
@@ -9,6 +9,8 @@ pub type Datum = u32;
 pub const MEMBER: Datum = 1 << 31;
 /// How many values of a data sort a free choice picks among.
 const DATA_VALUES: u32 = 3;
+/// The size as a tree past which the value of a term is remembered.
+const COSTLY_SIZE: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct State {
@@ -24,7 +26,23 @@ pub struct Machine<'s> {
     /// The inputs that each step reads, by the address of the step.
     inputs: rustc_hash::FxHashMap<*const Step, Vec<VariableId>>,
     bound: Vec<Datum>,
+    /// Which terms are worth remembering, and their values in this step by their free variables.
+    is_costly: Vec<bool>,
+    known: rustc_hash::FxHashMap<(TermId, SmallVec<[Datum; 4]>), Datum>,
     pub random: fastrand::Rng,
+}
+
+/// Terms share their parts, so one may be exponentially larger as a tree. Remembering these terms
+/// bounds the work that is repeated, and leaves the small terms of most models alone.
+fn costly(system: &System) -> Vec<bool> {
+    let (mut sizes, mut is_costly) = (Vec::<usize>::new(), Vec::new());
+    for term in (0..system.terms.count()).map(TermId::new) {
+        let size = 1 + system[term].operands().iter().map(|operand| sizes[operand.index()]).sum::<usize>();
+        let size = if matches!(system[term], Term::Forall(..)) { 3 * size } else { size };
+        is_costly.push(size > COSTLY_SIZE);
+        sizes.push(if size > COSTLY_SIZE { COSTLY_SIZE / 2 } else { size });
+    }
+    is_costly
 }
 
 impl<'s> Machine<'s> {
@@ -38,6 +56,8 @@ impl<'s> Machine<'s> {
             offsets: offsets.collect(),
             inputs: Default::default(),
             bound: Vec::new(),
+            is_costly: costly(system),
+            known: Default::default(),
             random: fastrand::Rng::with_seed(1),
         }
     }
@@ -70,7 +90,26 @@ impl<'s> Machine<'s> {
         std::mem::replace(&mut self.bound[bound.index()], value)
     }
 
+    #[inline]
     fn holds(&mut self, term: TermId, state: &State) -> bool {
+        if self.is_costly[term.index()] { self.recall(term, state) == AtomId::TRUE.0 } else { self.decide(term, state) }
+    }
+
+    #[inline]
+    fn value(&mut self, term: TermId, state: &State) -> Datum {
+        if self.is_costly[term.index()] { self.recall(term, state) } else { self.compute(term, state) }
+    }
+
+    fn recall(&mut self, term: TermId, state: &State) -> Datum {
+        let key = (term, self.system.terms.free(term).iter().map(|bound| self.bound[bound.index()]).collect());
+        self.known.get(&key).copied().unwrap_or_else(|| {
+            let value = self.compute(term, state);
+            self.known.insert(key, value);
+            value
+        })
+    }
+
+    fn decide(&mut self, term: TermId, state: &State) -> bool {
         let system = self.system;
         match &system[term] {
             Term::Equal(a, b) => self.value(*a, state) == self.value(*b, state),
@@ -91,7 +130,7 @@ impl<'s> Machine<'s> {
         }
     }
 
-    fn value(&mut self, term: TermId, state: &State) -> Datum {
+    fn compute(&mut self, term: TermId, state: &State) -> Datum {
         let system = self.system;
         match &system[term] {
             Term::Atom(atom) => atom.0,
@@ -112,7 +151,7 @@ impl<'s> Machine<'s> {
                 self.value(*branch, state)
             }
             _ => {
-                if self.holds(term, state) {
+                if self.decide(term, state) {
                     AtomId::TRUE.0
                 } else {
                     AtomId::FALSE.0
@@ -122,9 +161,13 @@ impl<'s> Machine<'s> {
     }
 
     /// The values of a domain in a state.
-    pub fn values(domain: &Domain, processes: u8) -> impl Iterator<Item = Datum> + Clone {
+    pub fn values<'d>(
+        system: &System,
+        domain: &'d Domain,
+        processes: u8,
+    ) -> impl Iterator<Item = Datum> + Clone + use<'d> {
         let members =
-            domain.sort.map_or(0, |sort| if sort == SortId::PROCESS { processes.into() } else { DATA_VALUES });
+            domain.sort.map_or(0, |sort| if sort == system.process_sort { processes.into() } else { DATA_VALUES });
         domain.atoms.iter().map(|atom| atom.0).chain(MEMBER..MEMBER + members)
     }
 
@@ -147,7 +190,7 @@ impl<'s> Machine<'s> {
     /// Gives the inputs random values.
     pub fn choose(&mut self, inputs: &[VariableId], state: &mut State) {
         for &input in inputs {
-            let values = Self::values(&self.system[input].domain, state.processes);
+            let values = Self::values(self.system, &self.system[input].domain, state.processes);
             for address in self.addresses(state.processes, input) {
                 let at = self.random.usize(..values.clone().count().max(1));
                 state.cells[address] = values.clone().nth(at).unwrap_or(MEMBER);
@@ -156,6 +199,9 @@ impl<'s> Machine<'s> {
     }
 
     pub fn is_enabled(&mut self, step: &Step, arguments: &[Datum], state: &State) -> bool {
+        if !self.known.is_empty() {
+            self.known.clear();
+        }
         for (parameter, &value) in step.parameters.iter().zip(arguments) {
             self.bind(parameter.bound, value);
         }
@@ -184,7 +230,7 @@ impl<'s> Machine<'s> {
     pub fn project(&self, state: &State, kept: &[u8]) -> State {
         let mut part = self.blank(kept.len() as u8);
         for variable in self.system.state_variables() {
-            let is_pointer = self.system[variable].domain.sort == Some(SortId::PROCESS);
+            let is_pointer = self.system.points(&self.system[variable].domain);
             for (address, indices) in
                 self.addresses(part.processes, variable).zip(self.indices(part.processes, variable))
             {

@@ -7,6 +7,8 @@ use super::theory::{Support, Theory};
 use crate::budget::{Budget, Stop};
 use smallvec::SmallVec;
 
+type Formulas = SmallVec<[Formula; 16]>;
+
 pub struct Tableau<'a, 's> {
     pub ground: &'a Ground<'s>,
     pub theory: &'a mut Theory,
@@ -36,13 +38,18 @@ impl Tableau<'_, '_> {
     }
 
     /// Assumes a formula's tests, and lists its disjunctions.
-    fn assume(&mut self, formula: Formula, choices: &mut SmallVec<[Formula; 16]>) -> bool {
+    fn assume(&mut self, formula: Formula, choices: &mut Formulas, entered: &mut Formulas) -> bool {
         match &self.ground[formula] {
             Node::Test(test) => {
                 self.chosen.push(*test);
                 self.theory.assume(*test, &self.ground.cells, self.support)
             }
-            Node::All(parts) => parts.iter().all(|&part| self.assume(part, choices)),
+            // Conjunctions share their parts, so each is entered once.
+            Node::All(_) if entered.contains(&formula) => true,
+            Node::All(parts) => {
+                entered.push(formula);
+                parts.iter().all(|&part| self.assume(part, choices, entered))
+            }
             Node::Any(_) => {
                 choices.extend((!choices.contains(&formula)).then_some(formula));
                 true
@@ -66,7 +73,9 @@ impl Tableau<'_, '_> {
 
     fn extend(&mut self, formula: Formula, choices: &[Formula]) -> Result<bool, Stop> {
         let (ground, mut choices) = (self.ground, SmallVec::from(choices));
-        if !self.assume(formula, &mut choices) || !self.theory.propagate(self.active, self.support) {
+        if !self.assume(formula, &mut choices, &mut Formulas::new())
+            || !self.theory.propagate(self.active, self.support)
+        {
             return Ok(false);
         }
         let branches = |choice: Formula| if let Node::Any(parts) = &ground[choice] { &parts[..] } else { &[] };

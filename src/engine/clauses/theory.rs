@@ -42,7 +42,7 @@ impl Theory {
     pub fn new(slots: u8, cells: &mut Cells) -> Self {
         let (nogoods, watches, related, allowed, trail) = Default::default();
         let mut theory = Theory { slots, nogoods, watches, lemmas: 0, related, allowed, trail, propagated: 0 };
-        if cells.system.sorts[0].ordered {
+        if cells.system[cells.system.process_sort].ordered {
             for [a, b, c, ..] in arrangements(3, slots).into_iter().filter(|[a, b, c, ..]| a < b && a < c) {
                 let cycle = [(a, b), (b, c), (c, a)].map(|(first, second)| cells.before(first, second, true));
                 theory.forbid(&cycle, None, cells);

@@ -10,7 +10,7 @@ use crate::engine::bdd::{self, Bdd, Bit, BooleanFunction, Diagrams, Renaming};
 use crate::engine::oracle::Seen;
 use crate::evidence::Place;
 use crate::index_type;
-use crate::system::{AtomId, Domain, SortId, System, VariableId};
+use crate::system::{AtomId, Domain, System, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cell::RefCell;
@@ -133,7 +133,8 @@ impl<'a> Layout<'a> {
         if usize::from(m) + extras > MAX_PROCESSES {
             return Err(Stop::Limit(format!("a view and a rule name more than {MAX_PROCESSES} processes together")));
         }
-        if system.variables.iter().any(|variable| variable.domain.sort.is_some_and(|sort| sort != SortId::PROCESS)) {
+        if system.variables.iter().any(|variable| variable.domain.sort.is_some_and(|sort| sort != system.process_sort))
+        {
             return Err(Stop::Limit("views need data of a fixed size".into()));
         }
         let processes = m + extras as u8;
@@ -168,7 +169,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn is_ordered(&self) -> bool {
-        self.system.sorts.first().is_some_and(|sort| sort.ordered)
+        self.system[self.system.process_sort].ordered
     }
 
     pub fn keeps(&self, variable: VariableId) -> bool {

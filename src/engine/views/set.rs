@@ -6,6 +6,7 @@ use super::layout::{self, Layout};
 use crate::engine::bdd::{self, Bdd, BooleanFunction};
 use crate::engine::oracle::{Seen, View};
 use crate::evidence::{Body, Branch, Fact, Lemma, Literal, Place};
+use crate::system::{SortId, Sorts};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -22,6 +23,7 @@ struct Node {
 }
 
 pub struct ViewSet {
+    sort: SortId,
     processes: u8,
     ordered: bool,
     /// Each place with its values, in the order of the decisions.
@@ -88,7 +90,8 @@ impl ViewSet {
         let mut reader = Reader { layout, spellings, targets: FxHashMap::default(), nodes: Vec::new() };
         let root = reader.target(views);
         let positions = places.iter().enumerate().map(|(at, (place, _))| (place.clone(), at)).collect();
-        ViewSet { processes, ordered: layout.is_ordered(), places, positions, nodes: reader.nodes, root }
+        let sort = layout.system.process_sort;
+        ViewSet { sort, processes, ordered: layout.is_ordered(), places, positions, nodes: reader.nodes, root }
     }
 
     /// A view in which all the literals hold.
@@ -183,6 +186,6 @@ impl ViewSet {
         for second in (1..self.processes).filter(|_| self.ordered) {
             root = branch(Fact::Before(second - 1, second), root, 1);
         }
-        Lemma { processes: self.processes, body: Body::Views { branches, root } }
+        Lemma { bound: Sorts::from_elem(self.sort, self.processes.into()), body: Body::Views { branches, root } }
     }
 }

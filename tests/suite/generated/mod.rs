@@ -2,8 +2,11 @@
 //!
 //! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` widen the search.
 
+mod link;
+mod meaning;
 mod oracle;
 pub mod protocol;
+mod structured;
 
 use crate::common::{Scratch, given_time};
 use oracle::{Failure, Oracle};
@@ -168,7 +171,7 @@ fn guesses(system: &System) -> Vec<Lemma> {
             let processes = [0, 1, 1, 2, 2, 2, 3][at as usize % 7];
             let mut literals = (0..=at % 3).map(|_| literal(processes)).collect::<Option<Vec<_>>>()?;
             literals.sort();
-            Some(Lemma { processes, body: Body::Never(literals) })
+            Some(Lemma::over(system, processes, Body::Never(literals)))
         })
         .collect();
     lemmas.sort();
@@ -193,7 +196,7 @@ fn lemmas_that_the_checker_accepts_are_true() {
         let system = match lower(&model, &[], Data::AnySize, &budget) {
             Ok(system) => Arc::new(system),
             Err(cause) => {
-                count(tally, cause.message);
+                count(tally, cause.first().message);
                 return Ok(());
             }
         };
@@ -209,8 +212,7 @@ fn lemmas_that_the_checker_accepts_are_true() {
             let system = Arc::new(lower(&model, &[id], Data::AnySize, &budget).unwrap());
             let lemmas = check::surviving(&system, proof.lemmas().to_vec(), &budget).unwrap().0;
             let is_proved = check::lemmas(&system, lemmas, &budget).is_ok();
-            // An invariant that is not asked for is not evaluated, and so cannot fault.
-            let failure = if id.is_built_in() { &case.faults } else { &case.failures }.get(&model[id].name);
+            let failure = case.failures.get(&model[id].name);
             prop_assert!(!is_proved || failure.is_none(), "`{}` fails: {:?}\n{}", model[id].name, failure, case.text);
             count(tally, if is_proved { "proved" } else { "not proved" });
             let system = Arc::new(lower(&model, &[id], Data::Fixed, &budget).unwrap());

@@ -1,14 +1,15 @@
 //! Symbolic evaluation of expressions and places.
 
-use super::run::Run;
-use super::universe::{Lowered, outside};
+use super::Executor;
 use super::value::{Access, Location, Sym};
+use crate::lower::classify::PROCESSES;
+use crate::lower::obstacle::{Failure, Lowered, Remedy, outside};
 use crate::model::{Binary, Expr, ExprKind, PropertyId, Quantifier, TypeId, TypeKind, Unary, Value};
 use crate::source::Span;
-use crate::system::{Claim, SortId, Term, TermId};
+use crate::system::{AtomId, Claim, Domain, Term, TermId};
 use std::rc::Rc;
 
-impl Run<'_> {
+impl Executor<'_> {
     pub fn number(&mut self, value: Value) -> TermId {
         let atom = self.universe.atom(TypeId::INTEGER, value);
         self.build.atom(atom)
@@ -21,11 +22,11 @@ impl Run<'_> {
         } else if member != TypeId::INTEGER && self.universe.dependence.type_varies(member) {
             self.universe.domain(member, span)?;
         } else if member != TypeId::INTEGER && !self.model[member].values().contains(&position) {
-            return outside(span, "a literal outside its type");
+            return outside(span, "a literal outside its type", Remedy::Bound);
         }
         let atom = self.universe.atom(ty, value);
         let term = self.build.atom(atom);
-        if self.universe.sort_of(member) == Some(SortId::PROCESS) {
+        if self.universe.sort_of(member) == Some(PROCESSES) {
             let exists = self.exists_here(term);
             self.require_in_range(exists);
         }
@@ -50,14 +51,17 @@ impl Run<'_> {
     }
 
     pub fn formula(&mut self, expr: &Expr) -> Lowered<TermId> {
-        let value = self.defined(expr)?;
+        let value = match self.tolerating(|this| this.defined(expr))? {
+            Some(value) => value,
+            None => self.input_over(&Domain { atoms: vec![AtomId::FALSE, AtomId::TRUE], sort: None }, &[], &[]),
+        };
         Ok(self.build.equal(value, TermId::TRUE))
     }
 
     pub fn value_as(&mut self, expr: &Expr, ty: TypeId) -> Lowered<Sym> {
         match self.value(expr)? {
             Sym::Scalar(term) if expr.ty != ty => self.convert(term, ty, expr.span).map(Sym::Scalar),
-            Sym::Slot(..) => outside(expr.span, "a copy of a multiset's slot"),
+            Sym::Slot(..) => outside(expr.span, "a copy of a multiset's slot", Remedy::Slots),
             value => self.require_same_shape(expr.ty, ty, expr.span).map(|()| value),
         }
     }
@@ -71,14 +75,15 @@ impl Run<'_> {
                 return outside(
                     span,
                     format!("`{}`, which depends on the number of processes, used as a value", model[*id].name),
+                    Remedy::Count,
                 );
             }
             ExprKind::Constant(id) => self.literal(expr.ty, model[*id].value, span)?,
             ExprKind::Global(_) | ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) => {
-                let top = self.store.len();
+                let top = self.memory.store.len();
                 let location = self.locate(expr)?;
                 let value = self.load(&location);
-                self.store.truncate(top);
+                self.memory.store.truncate(top);
                 return Ok(value);
             }
             ExprKind::Compose(parts) => return self.compose(expr.ty, parts, span),
@@ -94,7 +99,7 @@ impl Run<'_> {
                 let unless = self.build.not(holds);
                 let a = self.when(holds, |this| this.value_as(a, expr.ty))?;
                 return Ok(match (a, self.when(unless, |this| this.value_as(b, expr.ty))?) {
-                    (Some(a), Some(b)) => self.merge(holds, &a, &b),
+                    (Some(a), Some(b)) => self.build.merge(holds, &a, &b),
                     (a, b) => a.or(b).expect("one branch is possible"),
                 });
             }
@@ -112,7 +117,13 @@ impl Run<'_> {
             }
             ExprKind::Length(collection) => match self.value(collection)? {
                 Sym::Parts(parts) => return Ok(parts[0].clone()),
-                _ => return outside(span, "a count of processes that is not just compared with a small constant"),
+                _ => {
+                    return outside(
+                        span,
+                        "a count of processes that is not just compared with a small constant",
+                        Remedy::Count,
+                    );
+                }
             },
         }))
     }
@@ -130,7 +141,7 @@ impl Run<'_> {
 
     fn compose(&mut self, ty: TypeId, parts: &[Expr], span: Span) -> Lowered<Sym> {
         let Sym::Parts(blank) = self.blank(ty, false, span)? else {
-            return outside(span, "a list with one element for each process");
+            return outside(span, "a list with one element for each process", Remedy::Independent);
         };
         let mut values = blank.to_vec();
         for (at, part) in parts.iter().enumerate() {
@@ -149,9 +160,17 @@ impl Run<'_> {
 
     /// Where a place is, or a temporary that holds any other value.
     pub fn locate(&mut self, expr: &Expr) -> Lowered<Location> {
+        let location = self.follow(expr)?;
+        let parts = location.path.iter().try_fold(&self.memory.store[location.variable].0, Sym::shape_of_part);
+        if parts == Some(&Sym::Opaque) { Err(Failure::Outside(Vec::new())) } else { Ok(location) }
+    }
+
+    fn follow(&mut self, expr: &Expr) -> Lowered<Location> {
         let (base, index) = match &expr.kind {
             ExprKind::Global(id) => return Ok(Location { variable: id.index(), path: Vec::new() }),
-            ExprKind::Local(id) => return Ok(self.locations[id.index()].clone().expect("a local is bound before use")),
+            ExprKind::Local(id) => {
+                return Ok(self.memory.locations[id.index()].clone().expect("a local is bound before use"));
+            }
             ExprKind::Field(record, field) => {
                 let mut location = self.locate(record)?;
                 location.path.push(Access::Part(*field));

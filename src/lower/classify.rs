@@ -1,13 +1,19 @@
-//! Divides the values of a model's types into atoms and the members of index sorts.
+//! Divides the values of a model's types into atoms and the members of sorts.
 
 use super::Data;
+use super::obstacle::{Failure, Lowered, Remedy, outside};
 use crate::analysis::sizes::{Dependence, Line, constants_of};
-use crate::model::{ConstantId, GlobalId, Model, TypeId, TypeKind, Value};
-use crate::source::{Diagnostic, Span};
-use crate::system::{AtomId, Domain, MAX_ATOMS, Sort, SortId};
+use crate::model::{ConstantId, Expr, ExprKind, GlobalId, Model, StmtKind, TypeId, TypeKind, Value};
+use crate::source::Span;
+use crate::system::{AtomId, Domain, Path, Sort, SortId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
+/// The sort of the process type. Lowering makes it the only one that indexes variables, is quantified
+/// over, or is the sort of a parameter; the others are data, which is only copied and compared.
+pub(super) const PROCESSES: SortId = SortId(0);
+/// The most values of a type that is no sort. Operations on them are done by cases.
+pub(super) const MAX_VALUES: usize = 1024;
 /// The most processes that literals may name.
 const MAX_NAMED: Value = 8;
 
@@ -22,20 +28,44 @@ pub(super) struct Plan {
     /// Types that keep their declared size, as their values are not only copied and compared.
     pub fixed: FxHashSet<TypeId>,
     /// The state variables that may be undefined.
-    pub nullable: FxHashSet<Vec<String>>,
-    /// Variables stay even if nothing depends on them.
-    pub whole: bool,
+    pub nullable: FxHashSet<Path>,
 }
 
-pub(super) enum Failure {
-    Outside(Diagnostic),
-    Again(Box<Plan>),
+impl Plan {
+    pub fn boldest(model: &Model, size: Option<(TypeId, ConstantId)>) -> Self {
+        let ordered = size.is_some_and(|(ty, _)| matches!(model[ty].kind, TypeKind::Scalarset { ordered: true, .. }));
+        Plan { ordered, home: size.and_then(|(ty, _)| home(model, ty)).filter(|_| !ordered), ..Plan::default() }
+    }
 }
 
-pub(super) type Lowered<T> = Result<T, Failure>;
-
-pub(super) fn outside<T>(span: Span, construct: impl Into<String>) -> Lowered<T> {
-    Err(Failure::Outside(Diagnostic::unsupported(span, construct)))
+/// The first process variable that rules read, and that no rule or function assigns by name.
+fn home(model: &Model, process: TypeId) -> Option<GlobalId> {
+    // Its atom has no number, so it would differ from every integer that it met.
+    if model[process].is_numeric() {
+        return None;
+    }
+    let mut assigned = vec![false; model.globals.len()];
+    let bodies = model.rules.iter().map(|rule| &rule.body).chain(model.functions.iter().map(|function| &function.body));
+    for statement in bodies.clone().flatten() {
+        statement.walk(&mut |inner| {
+            if let StmtKind::Assign(place, _) | StmtKind::Choose(place) | StmtKind::Clear(place) = &inner.kind
+                && let ExprKind::Global(id) = place.kind
+            {
+                assigned[id.index()] = true;
+            }
+        });
+    }
+    let mut read = vec![false; model.globals.len()];
+    let mut note = |expr: &Expr| {
+        expr.walk(&mut |inner| {
+            if let ExprKind::Global(id) = inner.kind {
+                read[id.index()] = true
+            }
+        })
+    };
+    model.rules.iter().flat_map(|rule| &rule.guard).for_each(&mut note);
+    bodies.flatten().for_each(|statement| statement.walk(&mut |inner| inner.parts().0.into_iter().for_each(&mut note)));
+    (0..read.len()).map(GlobalId::new).find(|&id| model[id].ty == process && read[id.index()] && !assigned[id.index()])
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,7 +76,7 @@ enum Key {
 }
 
 pub(super) struct Universe<'m> {
-    model: &'m Model,
+    pub model: &'m Model,
     pub plan: Plan,
     pub size: Option<(TypeId, ConstantId)>,
     pub dependence: Dependence<'m>,
@@ -58,34 +88,34 @@ pub(super) struct Universe<'m> {
     domains: Vec<Option<Rc<Domain>>>,
 }
 
-impl<'m> Universe<'m> {
-    pub fn new(model: &'m Model, size: Option<(TypeId, ConstantId)>, data: Data, plan: Plan) -> Self {
-        let process = size.map_or(TypeId::BOOL, |(ty, _)| ty);
-        let name = if size.is_some() { model.type_name(process) } else { "process".into() };
-        let mut this = Universe {
-            model,
-            size,
-            dependence: Dependence::new(model, size.map(|(_, constant)| constant)),
-            sorts: vec![Sort { name, ty: process, ordered: plan.ordered, named: Vec::new() }],
-            plan,
-            names: Vec::new(),
-            keys: Vec::new(),
-            atoms: FxHashMap::default(),
-            sort_of: vec![None; model.types.len()],
-            domains: vec![None; model.types.len()],
-        };
-        for (at, value) in [Some(0), Some(1), None].into_iter().enumerate() {
-            this.intern(Key::Special(at as u8), || model.value_name(TypeId::BOOL, value));
-        }
-        this.classify(data);
-        this.sorts[0].named = match this.plan.home {
-            Some(home) => vec![this.intern(Key::Special(3), || model[home].name.clone())],
-            None => (0..this.plan.named).map(|at| this.atom(process, model[process].first + at)).collect(),
-        };
-        this
+pub(super) fn classify(model: &Model, size: Option<(TypeId, ConstantId)>, data: Data, plan: Plan) -> Universe<'_> {
+    let process = size.map_or(TypeId::BOOL, |(ty, _)| ty);
+    let name = if size.is_some() { model.type_name(process) } else { "process".into() };
+    let mut this = Universe {
+        model,
+        size,
+        dependence: Dependence::new(model, size.map(|(_, constant)| constant)),
+        sorts: vec![Sort { name, ty: process, ordered: plan.ordered, named: Vec::new() }],
+        plan,
+        names: Vec::new(),
+        keys: Vec::new(),
+        atoms: FxHashMap::default(),
+        sort_of: vec![None; model.types.len()],
+        domains: vec![None; model.types.len()],
+    };
+    for (at, value) in [Some(0), Some(1), None].into_iter().enumerate() {
+        this.intern(Key::Special(at as u8), || model.value_name(TypeId::BOOL, value));
     }
+    this.find_sorts(data);
+    this.sorts[0].named = match this.plan.home {
+        Some(home) => vec![this.intern(Key::Special(3), || model[home].name.clone())],
+        None => (0..this.plan.named).map(|at| this.atom(process, model[process].first + at)).collect(),
+    };
+    this
+}
 
-    fn classify(&mut self, data: Data) {
+impl Universe<'_> {
+    fn find_sorts(&mut self, data: Data) {
         let model = self.model;
         let indices = model.types.iter().filter_map(|ty| match ty.kind {
             TypeKind::Array { index, .. } => Some(model.members(index)),
@@ -106,7 +136,7 @@ impl<'m> Universe<'m> {
                 _ => false,
             };
             if self.is_process_type(ty) {
-                self.sort_of[ty.index()] = Some(SortId::PROCESS);
+                self.sort_of[ty.index()] = Some(PROCESSES);
             } else if may_be_data && !indices.contains(&ty) && !self.plan.fixed.contains(&ty) {
                 self.sort_of[ty.index()] = Some(SortId::new(self.sorts.len()));
                 self.sorts.push(Sort { name: model.type_name(ty), ty, ordered: false, named: Vec::new() });
@@ -147,6 +177,11 @@ impl<'m> Universe<'m> {
         self.intern(key, || model.value_name(ty, Some(value)))
     }
 
+    /// What one band of a variable holds while the variable's value is in another band.
+    pub fn elsewhere(&mut self) -> AtomId {
+        self.intern(Key::Special(4), || "(another value)".into())
+    }
+
     /// An integer's value, or the position of any other atom that has one.
     pub fn number(&self, atom: AtomId) -> Option<Value> {
         match self.keys[atom.index()] {
@@ -176,21 +211,31 @@ impl<'m> Universe<'m> {
             let name = || model.type_name(member);
             match self.sort_of[member.index()] {
                 Some(sort) if domain.sort.is_some() => {
-                    return self.give_up(sort.max(domain.sort.unwrap_or(sort)), span, "a union of two sorts");
+                    return self.give_up(
+                        sort.max(domain.sort.unwrap_or(sort)),
+                        span,
+                        "a union of two sorts",
+                        Remedy::OneType,
+                    );
                 }
                 Some(sort) => {
                     domain.sort = Some(sort);
                     domain.atoms.extend(&self.sorts[sort.index()].named);
                 }
-                None if member == TypeId::INTEGER => return outside(span, "an unbounded integer"),
+                None if member == TypeId::INTEGER => return outside(span, "an unbounded integer", Remedy::Bound),
                 None if self.dependence.type_varies(member) => {
                     return outside(
                         span,
                         format!("a value of `{}`, which grows with N but is not the process type", name()),
+                        Remedy::Count,
                     );
                 }
-                None if domain.atoms.len() as u64 + model[member].count.min(u64::MAX / 2) >= MAX_ATOMS as u64 => {
-                    return outside(span, format!("a value of `{}`, which has {MAX_ATOMS} values or more", name()));
+                None if domain.atoms.len() as u64 + model[member].count.min(u64::MAX / 2) > MAX_VALUES as u64 => {
+                    return outside(
+                        span,
+                        format!("a value of `{}`, which has more than {MAX_VALUES} values", name()),
+                        Remedy::Bound,
+                    );
                 }
                 None => domain
                     .atoms
@@ -207,9 +252,9 @@ impl<'m> Universe<'m> {
     }
 
     /// A sort's members are used in a way that tells them apart. Data can keep its size instead.
-    pub fn give_up<T>(&self, sort: SortId, span: Span, construct: &str) -> Lowered<T> {
+    pub fn give_up<T>(&self, sort: SortId, span: Span, construct: &str, remedy: Remedy) -> Lowered<T> {
         match sort {
-            SortId::PROCESS => outside(span, construct),
+            PROCESSES => outside(span, construct, remedy),
             _ => self.again(|plan| plan.fixed.extend([self.sorts[sort.index()].ty])),
         }
     }
@@ -217,8 +262,8 @@ impl<'m> Universe<'m> {
     /// Makes sure that a literal does not stand for one of the anonymous members of a sort.
     pub fn require_named(&self, sort: SortId, value: Value, span: Span) -> Lowered<()> {
         let position = value.saturating_sub(self.model[self.sorts[sort.index()].ty].first);
-        if sort != SortId::PROCESS || position >= MAX_NAMED {
-            self.give_up(sort, span, &format!("a literal past the first {MAX_NAMED} processes"))
+        if sort != PROCESSES || position >= MAX_NAMED {
+            self.give_up(sort, span, &format!("a literal past the first {MAX_NAMED} processes"), Remedy::Symmetric)
         } else if position >= self.plan.named {
             self.again(|plan| (plan.named, plan.home) = (position + 1, None))
         } else {

@@ -1,12 +1,13 @@
 //! What a loop, a quantifier or a parameter ranges over, and quantifiers and counts.
 
-use super::run::Run;
-use super::universe::{Lowered, outside};
+use super::Executor;
 use super::value::Sym;
 use crate::analysis::sizes::Line;
+use crate::lower::classify::PROCESSES;
+use crate::lower::obstacle::{Lowered, Remedy, outside};
 use crate::model::{self, Binary, Binder, Expr, ExprKind, Quantifier, TypeKind, Value, apply_binary};
 use crate::source::Span;
-use crate::system::{BoundId, Domain, SortId, TermId};
+use crate::system::{BoundId, Domain, TermId};
 use std::rc::Rc;
 
 /// The most values of a loop that is unrolled.
@@ -21,8 +22,13 @@ pub(super) enum Range {
     Processes(BoundId, Sym, TermId),
 }
 
-impl Run<'_> {
+impl Executor<'_> {
     pub fn range(&mut self, binder: &Binder) -> Lowered<Range> {
+        let range = self.tolerating(|this| this.values_of(binder))?;
+        Ok(range.unwrap_or_else(|| Range::Listed(vec![(Sym::Opaque, TermId::TRUE)])))
+    }
+
+    fn values_of(&mut self, binder: &Binder) -> Lowered<Range> {
         let (model, local) = (self.model, &self.model[binder.local]);
         let span = local.span;
         let ty = match &binder.domain {
@@ -36,11 +42,13 @@ impl Run<'_> {
             None => Ok(Range::Listed(
                 domain.atoms.iter().map(|&atom| (Sym::Scalar(self.build.atom(atom)), TermId::TRUE)).collect(),
             )),
-            Some(SortId::PROCESS) => {
+            Some(PROCESSES) => {
                 let (bound, value, exists) = self.any_process((*domain).clone());
                 Ok(Range::Processes(bound, Sym::Scalar(value), exists))
             }
-            Some(data) => self.universe.give_up(data, span, &format!("a loop over `{}`", model.type_name(ty))),
+            Some(data) => {
+                self.universe.give_up(data, span, &format!("a loop over `{}`", model.type_name(ty)), Remedy::Symmetric)
+            }
         }
     }
 
@@ -63,12 +71,12 @@ impl Run<'_> {
     fn steps(&mut self, from: &Expr, to: &Expr, by: &Expr, span: Span) -> Lowered<Range> {
         let (from, to, by) = (self.defined(from)?, self.defined(to)?, self.defined(by)?);
         if let Some(sort) = [from, to, by].into_iter().find_map(|term| self.build.values(term).sort) {
-            return self.universe.give_up(sort, span, "a loop whose bounds are processes");
+            return self.universe.give_up(sort, span, "a loop whose bounds are processes", Remedy::Steps);
         }
         let (starts, ends) = (self.cases(from), self.cases(to));
         let step = match self.cases(by)[..] {
             [(step, _)] if step != 0 && (starts.len() == 1 || step.abs() == 1) => step,
-            _ => return outside(span, "a loop whose step depends on the state"),
+            _ => return outside(span, "a loop whose step depends on the state", Remedy::Steps),
         };
         let forward =
             |cases: &[(Value, TermId)]| cases.iter().map(|(value, _)| value * step.signum()).collect::<Vec<_>>();
@@ -77,7 +85,7 @@ impl Run<'_> {
         let mut values = Vec::new();
         for at in (first..=last).step_by(step.unsigned_abs().min(1 << 60) as usize) {
             if values.len() == MAX_UNROLLED {
-                return outside(span, format!("a loop of more than {MAX_UNROLLED} rounds"));
+                return outside(span, format!("a loop of more than {MAX_UNROLLED} rounds"), Remedy::Shrink);
             }
             let started =
                 self.build.or(starts.iter().filter(|(value, _)| value * step.signum() > at).map(|(_, when)| *when));
@@ -114,17 +122,17 @@ impl Run<'_> {
         body: &Expr,
         wanted: bool,
     ) -> Lowered<TermId> {
-        let (before, hazards, assumed) = (self.store.clone(), self.hazards.len(), self.assumed.len());
-        self.open.push(bound);
+        let (before, hazards, assumed) = (self.memory.store.clone(), self.flow.hazards.len(), self.flow.assumed.len());
+        self.flow.open.push(bound);
         self.bind(binder.local, value);
         let holds = self.under(taken, |this| this.formula(body))?;
-        self.open.pop();
-        self.store.truncate(before.len());
-        if self.store != before || self.assumed.len() != assumed {
-            return outside(body.span, "a quantifier over processes whose body has side effects");
+        self.flow.open.pop();
+        self.memory.store.truncate(before.len());
+        if self.memory.store != before || self.flow.assumed.len() != assumed {
+            return outside(body.span, "a quantifier over processes whose body has side effects", Remedy::Pure);
         }
-        for at in hazards..self.hazards.len() {
-            self.hazards[at].condition = self.build.exists(bound, self.hazards[at].condition);
+        for at in hazards..self.flow.hazards.len() {
+            self.flow.hazards[at].condition = self.build.exists(bound, self.flow.hazards[at].condition);
         }
         let as_wanted = if wanted { holds } else { self.build.not(holds) };
         Ok(self.build.and([taken, as_wanted]))
@@ -132,10 +140,10 @@ impl Run<'_> {
 
     fn test_one(&mut self, binder: &Binder, value: Sym, when: TermId, body: &Expr) -> Lowered<Option<TermId>> {
         self.check_size(body.span)?;
-        let top = self.store.len();
+        let top = self.memory.store.len();
         self.bind(binder.local, value);
         let holds = self.when(when, |this| this.formula(body))?;
-        self.store.truncate(top);
+        self.memory.store.truncate(top);
         Ok(holds)
     }
 
@@ -165,7 +173,11 @@ impl Run<'_> {
 
     pub fn count(&mut self, binder: &Binder, body: &Expr, span: Span) -> Lowered<TermId> {
         let Range::Listed(values) = self.range(binder)? else {
-            return outside(span, "a count of processes that is not just compared with a small constant");
+            return outside(
+                span,
+                "a count of processes that is not just compared with a small constant",
+                Remedy::Count,
+            );
         };
         let (mut count, one) = (self.number(0), self.number(1));
         for (value, taken) in values {
@@ -191,14 +203,14 @@ impl Run<'_> {
         let over_processes = match &count.kind {
             ExprKind::Quantified(_, binder, _) => match &binder.domain {
                 model::Domain::Slots(collection) => is_set(collection),
-                model::Domain::Type => self.universe.sort_of(self.model[binder.local].ty) == Some(SortId::PROCESS),
+                model::Domain::Type => self.universe.sort_of(self.model[binder.local].ty) == Some(PROCESSES),
                 model::Domain::Steps { from, to, by } => self.counts_processes(from, to, by),
             },
             ExprKind::Length(collection) => is_set(collection),
             _ => false,
         };
         let range = match &count.kind {
-            ExprKind::Quantified(_, binder, _) if over_processes => self.range(binder)?,
+            ExprKind::Quantified(_, binder, _) if over_processes => self.values_of(binder)?,
             ExprKind::Length(collection) if over_processes => self.slots(collection)?,
             _ => return Ok(None),
         };

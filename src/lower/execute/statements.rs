@@ -1,13 +1,12 @@
 //! Symbolic execution of statements: one pass over a rule gives its effect at every N.
 
-use super::builder::Builder;
-use super::universe::{Lowered, Universe, outside};
 use super::value::{Access, Location, Sym};
-use crate::budget::Budget;
-use crate::model::{Binder, Expr, FunctionId, LocalId, Model, Stmt, StmtKind, TypeId, TypeKind};
+use super::{Executor, Frame, Hazard};
+use crate::lower::classify::PROCESSES;
+use crate::lower::obstacle::{Failure, Lowered, Obstacle, Remedy, outside, too_large};
+use crate::model::{Binder, Expr, FunctionId, LocalId, Stmt, StmtKind, TypeId, TypeKind};
 use crate::source::{Diagnostic, Span};
-use crate::system::{AtomId, BoundId, Claim, SortId, TermId};
-use rustc_hash::FxHashMap;
+use crate::system::{Claim, TermId};
 use std::rc::Rc;
 
 const MAX_TERMS: usize = 4_000_000;
@@ -15,60 +14,21 @@ const MAX_DEPTH: usize = 64;
 /// A `while` loop is unrolled this often; that it has then ended is proved with the properties.
 const WHILE_ROUNDS: usize = 32;
 
-/// States in which running a rule goes wrong.
-pub(super) struct Hazard {
-    pub claim: Claim,
-    pub condition: TermId,
-    /// The condition holds only where the run really goes wrong.
-    pub exact: bool,
-}
-
-/// The variables in the store that hold whether a call has returned, and its result.
-#[derive(Clone, Copy)]
-pub(super) struct Frame {
-    pub returned: usize,
-    pub result: Option<(usize, TypeId)>,
-}
-
-pub(super) struct Run<'m> {
-    pub model: &'m Model,
-    pub budget: &'m Budget,
-    pub universe: Universe<'m>,
-    pub build: Builder,
-    /// The indices of every update.
-    pub members: [BoundId; 2],
-    /// For each named process that small instances lack, whether this instance has it.
-    pub existence: Vec<(AtomId, TermId)>,
-    /// The globals, then a stack of locals.
-    pub store: Vec<(Sym, TypeId)>,
-    pub locations: Vec<Option<Location>>,
-    pub frames: Vec<Frame>,
-    /// The conditions of the enclosing branches.
-    pub path: Vec<TermId>,
-    /// The variables of the enclosing loops and quantifiers over processes.
-    pub open: Vec<BoundId>,
-    pub assumed: Vec<TermId>,
-    pub hazards: Vec<Hazard>,
-    /// What is known of each process that a loop picked, and where the loop is.
-    pub picks: FxHashMap<BoundId, (TermId, Span)>,
-    pub approximations: Vec<Diagnostic>,
-}
-
-impl Run<'_> {
+impl Executor<'_> {
     pub fn hazard(&mut self, claim: Claim, when: TermId) {
         if when != TermId::FALSE {
-            let condition = self.build.and(self.assumed.iter().chain(&self.path).copied().chain([when]));
+            let condition = self.build.and(self.flow.assumed.iter().chain(&self.flow.path).copied().chain([when]));
             if condition != TermId::FALSE {
-                self.hazards.push(Hazard { claim, condition, exact: self.open.is_empty() });
+                self.flow.hazards.push(Hazard { claim, condition, exact: self.flow.open.is_empty() });
             }
         }
     }
 
     /// Runs `inner` on the understanding that `condition` holds.
     pub fn under<T>(&mut self, condition: TermId, inner: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
-        self.path.push(condition);
+        self.flow.path.push(condition);
         let result = inner(self);
-        self.path.pop();
+        self.flow.path.pop();
         result
     }
 
@@ -78,7 +38,7 @@ impl Run<'_> {
             TermId::FALSE => Ok(None),
             TermId::TRUE => inner(self).map(Some),
             _ => {
-                let before = self.store.clone();
+                let before = self.memory.store.clone();
                 let result = self.under(condition, inner)?;
                 self.join(condition, &before);
                 Ok(Some(result))
@@ -89,35 +49,35 @@ impl Run<'_> {
     /// Keeps the store where `condition` holds, and takes `otherwise` elsewhere.
     fn join(&mut self, condition: TermId, otherwise: &[(Sym, TypeId)]) {
         for (at, (other, _)) in otherwise.iter().enumerate() {
-            if self.store[at].0 != *other {
-                self.store[at].0 = self.merge(condition, &self.store[at].0.clone(), other);
+            if self.memory.store[at].0 != *other {
+                self.memory.store[at].0 = self.build.merge(condition, &self.memory.store[at].0.clone(), other);
             }
         }
     }
 
     pub fn assume(&mut self, condition: TermId) {
-        let here = self.build.and(self.path.iter().copied());
+        let here = self.build.and(self.flow.path.iter().copied());
         let assumption = self.build.implies(here, condition);
-        self.assumed.push(assumption);
+        self.flow.assumed.push(assumption);
     }
 
     pub fn push(&mut self, value: Sym, ty: TypeId) -> Location {
-        self.store.push((value, ty));
-        Location { variable: self.store.len() - 1, path: Vec::new() }
+        self.memory.store.push((value, ty));
+        Location { variable: self.memory.store.len() - 1, path: Vec::new() }
     }
 
     pub fn bind(&mut self, local: LocalId, value: Sym) {
-        self.locations[local.index()] = Some(self.push(value, self.model[local].ty));
+        self.memory.locations[local.index()] = Some(self.push(value, self.model[local].ty));
     }
 
     pub fn load(&mut self, location: &Location) -> Sym {
-        self.select(&self.store[location.variable].0.clone(), &location.path)
+        self.build.select(&self.memory.store[location.variable].0.clone(), &location.path)
     }
 
     pub fn save(&mut self, location: &Location, value: &Sym, span: Span) -> Lowered<()> {
-        let old = self.store[location.variable].0.clone();
+        let old = self.memory.store[location.variable].0.clone();
         if matches!(old, Sym::Slot(..)) || location.path.iter().any(|access| matches!(access, Access::Element(_))) {
-            return outside(span, "an assignment to a multiset's slot");
+            return outside(span, "an assignment to a multiset's slot", Remedy::Slots);
         }
         let is_apart = |set: &Location| {
             let differ = |pair| matches!(pair, (&Access::Part(a), &Access::Part(b)) if a != b);
@@ -125,10 +85,10 @@ impl Run<'_> {
                 || set.path.len() < location.path.len()
                 || set.path.iter().zip(&location.path).any(differ)
         };
-        if self.store.iter().any(|(value, _)| matches!(value, Sym::Slot(_, set) if !is_apart(set))) {
-            return outside(span, "an assignment to a multiset while one of its slots is chosen");
+        if self.memory.store.iter().any(|(value, _)| matches!(value, Sym::Slot(_, set) if !is_apart(set))) {
+            return outside(span, "an assignment to a multiset while one of its slots is chosen", Remedy::Slots);
         }
-        self.store[location.variable].0 = self.replace(&old, &location.path, value);
+        self.memory.store[location.variable].0 = self.build.replace(&old, &location.path, value);
         Ok(())
     }
 
@@ -142,8 +102,13 @@ impl Run<'_> {
         Ok(self.push(value, ty))
     }
 
+    fn referent_or_opaque(&mut self, local: LocalId, expr: &Expr) -> Lowered<Location> {
+        let referent = self.tolerating(|this| this.referent(local, expr))?;
+        Ok(referent.unwrap_or_else(|| self.push(Sym::Opaque, self.model[local].ty)))
+    }
+
     pub fn alias(&mut self, local: LocalId, expr: &Expr) -> Lowered<()> {
-        self.locations[local.index()] = Some(self.referent(local, expr)?);
+        self.memory.locations[local.index()] = Some(self.referent_or_opaque(local, expr)?);
         Ok(())
     }
 
@@ -152,35 +117,35 @@ impl Run<'_> {
         let returned = self.push(Sym::Scalar(TermId::FALSE), TypeId::BOOL).variable;
         let value = self.blank(result.unwrap_or(TypeId::BOOL), false, span)?;
         let at = self.push(value, result.unwrap_or(TypeId::BOOL)).variable;
-        self.frames.push(Frame { returned, result: result.map(|ty| (at, ty)) });
+        self.memory.frames.push(Frame { returned, result: result.map(|ty| (at, ty)) });
         self.block(body)?;
-        self.frames.pop();
-        Ok(self.store.split_off(returned).swap_remove(1).0)
+        self.memory.frames.pop();
+        Ok(self.memory.store.split_off(returned).swap_remove(1).0)
     }
 
     pub fn call(&mut self, id: FunctionId, arguments: &[Expr], span: Span) -> Lowered<Sym> {
-        let (function, top) = (&self.model[id], self.store.len());
-        if self.frames.len() > MAX_DEPTH {
-            return outside(span, "recursion whose depth depends on the state");
+        let (function, top) = (&self.model[id], self.memory.store.len());
+        if self.memory.frames.len() > MAX_DEPTH {
+            return too_large(span, "recursion whose depth depends on the state");
         }
         let pairs = function.parameters.iter().zip(arguments);
         let referents: Vec<_> =
-            pairs.map(|(&local, argument)| self.referent(local, argument)).collect::<Lowered<_>>()?;
+            pairs.map(|(&local, argument)| self.referent_or_opaque(local, argument)).collect::<Lowered<_>>()?;
         let mut own = function.parameters.clone();
         function.body.iter().for_each(|statement| declared(statement, &mut own));
-        let hidden: Vec<_> = own.iter().map(|local| self.locations[local.index()].clone()).collect();
+        let hidden: Vec<_> = own.iter().map(|local| self.memory.locations[local.index()].clone()).collect();
         for (local, referent) in function.parameters.iter().zip(referents) {
-            self.locations[local.index()] = Some(referent);
+            self.memory.locations[local.index()] = Some(referent);
         }
         let result = self.body(&function.body, function.result, span)?;
-        own.iter().zip(hidden).for_each(|(local, location)| self.locations[local.index()] = location);
-        self.store.truncate(top);
+        own.iter().zip(hidden).for_each(|(local, location)| self.memory.locations[local.index()] = location);
+        self.memory.store.truncate(top);
         Ok(result)
     }
 
     /// Whether the call in progress has returned.
     pub fn returned(&self) -> TermId {
-        match self.frames.last().map(|frame| &self.store[frame.returned].0) {
+        match self.memory.frames.last().map(|frame| &self.memory.store[frame.returned].0) {
             Some(Sym::Scalar(returned)) => *returned,
             _ => TermId::FALSE,
         }
@@ -190,8 +155,8 @@ impl Run<'_> {
     pub fn unless_returned(&mut self, next: impl FnOnce(&mut Self) -> Lowered<()>) -> Lowered<()> {
         let running = self.build.not(self.returned());
         self.when(running, |this| {
-            if let Some(frame) = this.frames.last() {
-                this.store[frame.returned].0 = Sym::Scalar(TermId::FALSE);
+            if let Some(frame) = this.memory.frames.last() {
+                this.memory.store[frame.returned].0 = Sym::Scalar(TermId::FALSE);
             }
             next(this)
         })
@@ -199,15 +164,19 @@ impl Run<'_> {
     }
 
     pub fn block(&mut self, block: &[Stmt]) -> Lowered<()> {
-        let top = self.store.len();
+        let top = self.memory.store.len();
         for (at, statement) in block.iter().enumerate() {
             if self.returned() != TermId::FALSE {
                 self.unless_returned(|this| this.block(&block[at..]))?;
                 break;
             }
-            self.statement(statement)?;
+            if self.tolerating(|this| this.statement(statement))?.is_none()
+                && let StmtKind::Let(local, _) | StmtKind::Alias(local, _) = statement.kind
+            {
+                self.bind(local, Sym::Opaque);
+            }
         }
-        self.store.truncate(top);
+        self.memory.store.truncate(top);
         Ok(())
     }
 
@@ -217,11 +186,11 @@ impl Run<'_> {
             TermId::TRUE => self.block(then),
             TermId::FALSE => self.branches(rest, otherwise),
             condition => {
-                let (before, unless) = (self.store.clone(), self.build.not(condition));
+                let (before, unless) = (self.memory.store.clone(), self.build.not(condition));
                 self.under(unless, |this| this.branches(rest, otherwise))?;
-                let other = std::mem::replace(&mut self.store, before);
+                let other = std::mem::replace(&mut self.memory.store, before);
                 self.under(condition, |this| this.block(then))?;
-                self.join(condition, &other[..self.store.len().min(other.len())]);
+                self.join(condition, &other[..self.memory.store.len().min(other.len())]);
                 Ok(())
             }
         }
@@ -229,7 +198,7 @@ impl Run<'_> {
 
     fn repeat(&mut self, condition: &Expr, body: &[Stmt], rounds: usize) -> Lowered<()> {
         let holds = self.formula(condition)?;
-        if rounds == 0 {
+        if rounds == 0 || (rounds < WHILE_ROUNDS && !self.obstacles.is_empty()) {
             let cause = format!("a `while` loop that may run more than {WHILE_ROUNDS} rounds");
             self.hazard(Claim::Fragment(Diagnostic::unsupported(condition.span, cause)), holds);
             return Ok(());
@@ -242,9 +211,12 @@ impl Run<'_> {
 
     pub fn check_size(&self, span: Span) -> Lowered<()> {
         match self.budget.check() {
-            Err(stop) => outside(span, format!("this code, where {stop}")),
+            Err(stop) => {
+                let cause = Diagnostic::unsupported(span, stop.to_string());
+                Err(Failure::Halt(vec![Obstacle { cause, remedy: None }]))
+            }
             _ if self.build.terms.count() > MAX_TERMS => {
-                outside(span, format!("code that expands past {MAX_TERMS} terms"))
+                too_large(span, format!("code that expands past {MAX_TERMS} terms"))
             }
             _ => Ok(()),
         }
@@ -278,15 +250,15 @@ impl Run<'_> {
             StmtKind::Block(block) => self.block(block)?,
             StmtKind::Call(function, arguments) => drop(self.call(*function, arguments, span)?),
             StmtKind::Return(value) => {
-                let Some(&Frame { returned, result }) = self.frames.last() else {
+                let Some(&Frame { returned, result }) = self.memory.frames.last() else {
                     unreachable!("every body has a frame")
                 };
                 if let (Some(value), Some((at, ty))) = (value, result) {
                     let value = self.value_as(value, ty)?;
                     self.term_or_parts(&value, span)?;
-                    self.store[at].0 = value;
+                    self.memory.store[at].0 = value;
                 }
-                self.store[returned].0 = Sym::Scalar(TermId::TRUE);
+                self.memory.store[returned].0 = Sym::Scalar(TermId::TRUE);
             }
             StmtKind::Assert(condition, property) => {
                 let holds = self.formula(condition)?;
@@ -313,7 +285,7 @@ impl Run<'_> {
     pub fn choose(&mut self, ty: TypeId, span: Span) -> Lowered<TermId> {
         let domain = self.universe.domain(ty, span)?;
         let value = self.input(&domain, span)?;
-        if domain.sort == Some(SortId::PROCESS) {
+        if domain.sort == Some(PROCESSES) {
             let exists = self.exists_here(value);
             self.assume(exists);
         }
@@ -323,7 +295,7 @@ impl Run<'_> {
     /// That a value of the process type is not a named process which this instance lacks.
     pub fn exists_here(&mut self, value: TermId) -> TermId {
         let mut parts = Vec::new();
-        for (atom, exists) in self.existence.clone() {
+        for (atom, exists) in self.memory.existence.clone() {
             let is_it = self.build.is(value, atom);
             parts.push(self.build.implies(is_it, exists));
         }
@@ -357,9 +329,10 @@ impl Run<'_> {
                     (None, None) if !universe.dependence.type_varies(a) && !universe.dependence.type_varies(b) => {
                         Ok(())
                     }
-                    (a, b) => a
-                        .max(b)
-                        .map_or_else(|| outside(span, construct), |sort| universe.give_up(sort, span, construct)),
+                    (a, b) => a.max(b).map_or_else(
+                        || outside(span, construct, Remedy::OneType),
+                        |sort| universe.give_up(sort, span, construct, Remedy::OneType),
+                    ),
                 }
             }
         }

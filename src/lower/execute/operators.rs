@@ -1,14 +1,15 @@
 //! Comparison, arithmetic and conversion, by cases over the atoms that the operands can be.
 
-use super::run::Run;
-use super::universe::{Lowered, outside};
+use super::Executor;
 use super::value::Sym;
+use crate::lower::classify::{MAX_VALUES, PROCESSES};
+use crate::lower::obstacle::{Lowered, Remedy, outside};
 use crate::model::{Binary, Expr, Fault, TypeId, Unary, Value, apply_binary, apply_unary};
 use crate::source::Span;
-use crate::system::{AtomId, Claim, Domain, MAX_ATOMS, SortId, TermId};
+use crate::system::{AtomId, Claim, Domain, SortId, TermId};
 use std::collections::BTreeMap;
 
-impl Run<'_> {
+impl Executor<'_> {
     /// Each number that a term can be, with the condition under which it is.
     pub fn cases(&mut self, term: TermId) -> Vec<(Value, TermId)> {
         let atoms = self.build.values(term).atoms.into_iter();
@@ -17,7 +18,7 @@ impl Run<'_> {
 
     fn numeric_cases(&mut self, term: TermId, span: Span) -> Lowered<Vec<(Value, TermId)>> {
         match self.build.values(term).sort {
-            Some(sort) => self.universe.give_up(sort, span, "arithmetic on a process"),
+            Some(sort) => self.universe.give_up(sort, span, "arithmetic on a process", Remedy::Symmetric),
             None => Ok(self.cases(term)),
         }
     }
@@ -28,8 +29,8 @@ impl Run<'_> {
             .into_iter()
             .filter(|(_, when)| *when != TermId::FALSE)
             .for_each(|(value, when)| grouped.entry(value).or_default().push(when));
-        if grouped.len() > 4 * MAX_ATOMS {
-            return outside(span, "arithmetic with this many possible results");
+        if grouped.len() > 4 * MAX_VALUES {
+            return outside(span, "arithmetic with this many possible results", Remedy::Bound);
         }
         let mut result = self.number(grouped.pop_last().map_or(0, |(value, _)| value));
         for (value, when) in grouped {
@@ -42,24 +43,25 @@ impl Run<'_> {
     pub fn unary(&mut self, op: Unary, operand: &Expr, ty: TypeId) -> Lowered<TermId> {
         let (value, span) = (self.defined(operand)?, operand.span);
         if let (Unary::Wrap, Some(sort)) = (op, self.universe.sort_of(ty)) {
-            return self.universe.give_up(sort, span, "arithmetic on a process");
+            return self.universe.give_up(sort, span, "arithmetic on a process", Remedy::Symmetric);
         }
         let cases = self.numeric_cases(value, span)?.into_iter();
         match cases.map(|(value, when)| Some((apply_unary(op, value, &self.model[ty])?, when))).collect() {
             Some(cases) if !self.universe.dependence.type_varies(ty) => self.by_cases(cases, span),
-            _ => outside(span, "an integer this large"),
+            _ => outside(span, "an integer this large", Remedy::Bound),
         }
     }
 
     pub fn arithmetic(&mut self, op: Binary, a: TermId, b: TermId, span: Span) -> Lowered<TermId> {
         let (left, right, mut cases) = (self.numeric_cases(a, span)?, self.numeric_cases(b, span)?, Vec::new());
         for (x, when_x) in left {
+            self.check_size(span)?;
             for &(y, when_y) in &right {
                 let when = self.build.and([when_x, when_y]);
                 match apply_binary(op, x, y, span) {
                     Ok(value) => cases.push((value, when)),
                     Err(Fault::Broken { property, .. }) => self.hazard(Claim::Property(property), when),
-                    Err(_) => return outside(span, "an integer this large"),
+                    Err(_) => return outside(span, "an integer this large", Remedy::Bound),
                 }
             }
         }
@@ -97,6 +99,7 @@ impl Run<'_> {
 
     fn same(&mut self, a: &Sym, b: &Sym) -> TermId {
         match (a, b) {
+            (Sym::Opaque, _) | (_, Sym::Opaque) => TermId::TRUE,
             (Sym::Scalar(a), Sym::Scalar(b)) => self.build.equal(*a, *b),
             (Sym::Parts(a), Sym::Parts(b)) => {
                 let parts: Vec<_> = a.iter().zip(b.iter()).map(|(a, b)| self.same(a, b)).collect();
@@ -104,7 +107,8 @@ impl Run<'_> {
             }
             (Sym::Each(own, _), _) => {
                 let bound = self.build.new_bound(self.build.bounds[own.index()].clone());
-                let (a, b, index) = (self.each_as(a, bound), self.each_as(b, bound), self.build.bound(bound));
+                let (a, b, index) =
+                    (self.build.each_as(a, bound), self.build.each_as(b, bound), self.build.bound(bound));
                 let (exists, same) = (self.exists_here(index), self.same(&a, &b));
                 let body = self.build.implies(exists, same);
                 self.build.forall(bound, body)
@@ -123,7 +127,7 @@ impl Run<'_> {
     fn require_apart(&self, sort: Option<SortId>, values: &Domain, span: Span) -> Lowered<()> {
         let Some(sort) = sort.filter(|&sort| self.universe.is_numeric(sort)) else { return Ok(()) };
         if let Some(other) = values.sort.filter(|&other| other != sort) {
-            return self.universe.give_up(sort.max(other), span, "a process used as data");
+            return self.universe.give_up(sort.max(other), span, "a process used as data", Remedy::OneType);
         }
         values
             .atoms
@@ -136,8 +140,8 @@ impl Run<'_> {
     pub fn less(&mut self, a: TermId, b: TermId, span: Span) -> Lowered<TermId> {
         self.require_comparable(a, b, span)?;
         let sorts = [a, b].map(|term| self.build.values(term).sort);
-        if let Some(data) = sorts.into_iter().flatten().find(|&sort| sort != SortId::PROCESS) {
-            return self.universe.give_up(data, span, "order on data");
+        if let Some(data) = sorts.into_iter().flatten().find(|&sort| sort != PROCESSES) {
+            return self.universe.give_up(data, span, "order on data", Remedy::Symmetric);
         }
         let homes = [a, b]
             .iter()
@@ -145,7 +149,7 @@ impl Run<'_> {
             .any(|atom| self.universe.sorts[0].named.contains(&atom));
         if (homes || sorts != [None; 2]) && self.universe.plan.home.is_some() {
             return self.universe.again(|plan| plan.home = None);
-        } else if sorts == [Some(SortId::PROCESS); 2] && !self.universe.plan.ordered {
+        } else if sorts == [Some(PROCESSES); 2] && !self.universe.plan.ordered {
             return self.universe.again(|plan| plan.ordered = true);
         }
         let (left, right, mut parts) = (self.cases(a), self.cases(b), Vec::new());
@@ -168,18 +172,23 @@ impl Run<'_> {
     pub fn convert(&mut self, term: TermId, ty: TypeId, span: Span) -> Lowered<TermId> {
         let values = self.build.values(term);
         // An integer may hold a process for a while, but not members of two sorts.
-        if (ty == TypeId::INTEGER && values.sort <= Some(SortId::PROCESS)) || term == TermId::UNDEFINED {
+        if (ty == TypeId::INTEGER && values.sort <= Some(PROCESSES)) || term == TermId::UNDEFINED {
             return Ok(term);
         }
         let target = self.universe.sort_of(ty);
         if let Some(sort) = values.sort.filter(|&sort| Some(sort) != target && self.universe.is_numeric(sort)) {
-            return self.universe.give_up(sort.max(target.unwrap_or(sort)), span, "a process copied into an integer");
+            return self.universe.give_up(
+                sort.max(target.unwrap_or(sort)),
+                span,
+                "a process copied into an integer",
+                Remedy::OneType,
+            );
         }
         self.require_apart(target, &values, span)?;
         let mut domain = (*self.universe.domain(ty, span)?).clone();
         domain.atoms.push(AtomId::UNDEFINED);
         let fits = self.build.within(term, &domain);
-        let exists = if target == Some(SortId::PROCESS) { self.exists_here(term) } else { TermId::TRUE };
+        let exists = if target == Some(PROCESSES) { self.exists_here(term) } else { TermId::TRUE };
         let in_range = self.build.and([fits, exists]);
         self.require_in_range(in_range);
         Ok(if fits == TermId::TRUE { term } else { self.restrict(term, &domain) })

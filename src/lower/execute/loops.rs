@@ -6,10 +6,10 @@
 //! iterations that write it, which covers every order. A Boolean that iterations only raise, or
 //! only lower, may read itself.
 
+use super::Executor;
 use super::quantify::Range;
-use super::run::Run;
-use super::universe::{Lowered, outside};
 use super::value::Sym;
+use crate::lower::obstacle::{Lowered, Remedy, outside};
 use crate::model::{Binder, Stmt, TypeId, TypeKind};
 use crate::source::{Diagnostic, Span};
 use crate::system::{AtomId, BoundId, Domain, Term, TermId, Variable, VariableId};
@@ -19,6 +19,9 @@ use std::rc::Rc;
 
 /// A variable of the store, and the part taken at each level below it.
 type Position = Vec<usize>;
+
+/// When a scalar is written, and with what; `None` if it never is.
+type Write = Option<(TermId, TermId)>;
 
 /// A scalar that the loop changes.
 struct Changed {
@@ -33,14 +36,14 @@ struct Changed {
     owner: Option<usize>,
 }
 
-impl Run<'_> {
+impl Executor<'_> {
     pub fn for_each(&mut self, binder: &Binder, body: &[Stmt], span: Span) -> Lowered<()> {
-        let top = self.store.len();
+        let top = self.memory.store.len();
         let iteration = |this: &mut Self, value: Sym, taken: TermId| {
-            let top = this.store.len();
+            let top = this.memory.store.len();
             this.bind(binder.local, value);
             this.when(taken, |this| this.block(body))?;
-            this.store.truncate(top);
+            this.memory.store.truncate(top);
             Ok(())
         };
         match self.range(binder)? {
@@ -53,7 +56,7 @@ impl Run<'_> {
                 self.in_parallel(bound, span, &|this| iteration(this, value.clone(), taken))?;
             }
         }
-        self.store.truncate(top);
+        self.memory.store.truncate(top);
         Ok(())
     }
 
@@ -63,23 +66,23 @@ impl Run<'_> {
         span: Span,
         iteration: &dyn Fn(&mut Self) -> Lowered<()>,
     ) -> Lowered<()> {
-        let (before, hazards, assumed) = (self.store.clone(), self.hazards.len(), self.assumed.len());
-        let frame = *self.frames.last().expect("every body has a frame");
+        let (before, hazards, assumed) = (self.memory.store.clone(), self.flow.hazards.len(), self.flow.assumed.len());
+        let frame = *self.memory.frames.last().expect("every body has a frame");
         let mut changed = BTreeMap::<Position, Changed>::new();
         // With placeholders more branches may run and more scalars change, so repeat until none does.
         let returns = loop {
-            self.store.clone_from(&before);
-            self.hazards.truncate(hazards);
-            self.assumed.truncate(assumed);
+            self.memory.store.clone_from(&before);
+            self.flow.hazards.truncate(hazards);
+            self.flow.assumed.truncate(assumed);
             changed.iter().for_each(|(position, scalar)| self.put(position, scalar.placeholder));
-            let start = self.store.clone();
-            self.open.push(process);
+            let start = self.memory.store.clone();
+            self.flow.open.push(process);
             iteration(self)?;
-            self.open.pop();
+            self.flow.open.pop();
             changed.values_mut().for_each(|scalar| scalar.new = scalar.placeholder);
             let mut differences = Vec::new();
             for (at, ((old, ty), (new, _))) in
-                start.iter().zip(self.store.clone()).enumerate().filter(|(at, _)| *at != frame.returned)
+                start.iter().zip(self.memory.store.clone()).enumerate().filter(|(at, _)| *at != frame.returned)
             {
                 self.differences(old, &new, Some(*ty), (&mut vec![at], &mut Vec::new()), span, &mut differences)?;
             }
@@ -105,18 +108,18 @@ impl Run<'_> {
             }
         };
         let only_result = changed.keys().all(|position| Some(position[0]) == frame.result.map(|(at, _)| at));
-        if returns != TermId::FALSE && (!only_result || self.assumed.len() != assumed) {
-            return outside(span, "a loop over processes that changes variables and may return");
+        if returns != TermId::FALSE && (!only_result || self.flow.assumed.len() != assumed) {
+            return outside(span, "a loop over processes that changes variables and may return", Remedy::Independent);
         }
         changed.values_mut().for_each(|scalar| self.find_owner(scalar, process));
-        self.store = before;
+        self.memory.store = before;
         let mut picks = FxHashMap::default();
         for (position, scalar) in &changed {
             let value = self.final_value(scalar, &changed, process, &mut picks, span)?;
             self.put(position, value);
         }
         let returns = self.with_old_values(returns, &changed, process, span)?;
-        self.store[frame.returned].0 = Sym::Scalar(self.build.exists(process, returns));
+        self.memory.store[frame.returned].0 = Sym::Scalar(self.build.exists(process, returns));
         self.rebind(hazards, assumed, &changed, process, span)
     }
 
@@ -129,21 +132,19 @@ impl Run<'_> {
         process: BoundId,
         span: Span,
     ) -> Lowered<()> {
-        for at in hazards..self.hazards.len() {
-            let condition = self.with_old_values(self.hazards[at].condition, changed, process, span)?;
-            self.hazards[at].condition = self.build.exists(process, condition);
+        for at in hazards..self.flow.hazards.len() {
+            let condition = self.with_old_values(self.flow.hazards[at].condition, changed, process, span)?;
+            self.flow.hazards[at].condition = self.build.exists(process, condition);
         }
-        for at in assumed..self.assumed.len() {
-            let assumption = self.with_old_values(self.assumed[at], changed, process, span)?;
-            self.assumed[at] = self.build.forall(process, assumption);
+        for at in assumed..self.flow.assumed.len() {
+            let assumption = self.with_old_values(self.flow.assumed[at], changed, process, span)?;
+            self.flow.assumed[at] = self.build.forall(process, assumption);
         }
         Ok(())
     }
 
     fn with_placeholder(&mut self, scalar: Changed) -> Changed {
-        let variable =
-            Variable { name: Vec::new(), indices: Default::default(), domain: scalar.domain.clone(), is_input: true };
-        let variable = self.build.new_variable(variable);
+        let variable = self.build.new_variable(Variable::input(Default::default(), scalar.domain.clone()));
         let indices: Vec<_> = scalar.indices.iter().map(|&index| self.build.bound(index)).collect();
         Changed { variable, placeholder: self.build.read(variable, &indices), ..scalar }
     }
@@ -161,6 +162,7 @@ impl Run<'_> {
         let kind = ty.map(|ty| &self.model[ty].kind);
         match (old, new) {
             _ if old == new => {}
+            (Sym::Opaque, _) | (_, Sym::Opaque) => {}
             (&Sym::Scalar(old), &Sym::Scalar(new)) => {
                 let domain = match ty {
                     Some(ty) => (*self.universe.domain(ty, span)?).clone(),
@@ -192,7 +194,7 @@ impl Run<'_> {
             }
             (Sym::Each(bound, old), _) => {
                 let ty = if let Some(TypeKind::Array { element, .. }) = kind { *element } else { TypeId::BOOL };
-                let new = self.each_as(new, *bound);
+                let new = self.build.each_as(new, *bound);
                 indices.push(*bound);
                 self.differences(old, &new, Some(ty), (position, indices), span, found)?;
                 indices.pop();
@@ -210,7 +212,7 @@ impl Run<'_> {
                 _ => *value = Sym::Scalar(term),
             }
         }
-        put(&mut self.store[position[0]].0, &position[1..], term);
+        put(&mut self.memory.store[position[0]].0, &position[1..], term);
     }
 
     fn replaced(&mut self, term: TermId, part: TermId, by: TermId) -> TermId {
@@ -236,7 +238,7 @@ impl Run<'_> {
         span: Span,
     ) -> Lowered<TermId> {
         let mut reads = Vec::new();
-        self.build.walk(term, &mut FxHashSet::default(), &mut |inner| {
+        self.build.terms.walk(term, &mut FxHashSet::default(), &mut |inner| {
             if let Term::Read(variable, indices) = inner
                 && let Some(scalar) = changed.values().find(|scalar| scalar.variable == *variable)
             {
@@ -245,7 +247,11 @@ impl Run<'_> {
         });
         let Some((scalar, indices)) = reads.pop() else { return Ok(term) };
         if scalar.owner.is_none_or(|owner| indices[owner] != self.build.bound(process)) {
-            return outside(span, "a loop over processes in which one iteration may read what another wrote");
+            return outside(
+                span,
+                "a loop over processes in which one iteration may read what another wrote",
+                Remedy::Independent,
+            );
         }
         // Substituting through fresh variables keeps two indices from capturing each other.
         let mut old = scalar.old;
@@ -264,17 +270,22 @@ impl Run<'_> {
     }
 
     /// Splits a shared scalar's new value into when it is written, and with what.
-    fn written(&mut self, term: TermId, kept: TermId) -> Option<(TermId, TermId)> {
-        match self.build.terms[term] {
+    fn written(&mut self, term: TermId, kept: TermId, done: &mut FxHashMap<TermId, Write>) -> Write {
+        if let Some(&known) = done.get(&term) {
+            return known;
+        }
+        let write = match self.build.terms[term] {
             _ if term == kept => None,
             Term::If(condition, a, b) => {
-                let (a, b) = (self.written(a, kept), self.written(b, kept));
+                let (a, b) = (self.written(a, kept, done), self.written(b, kept, done));
                 let [when_a, when_b] = [a, b].map(|part| part.map_or(TermId::FALSE, |(when, _)| when));
-                let value = self.build.ite(condition, a.or(b)?.1, b.or(a)?.1);
-                Some((self.build.ite(condition, when_a, when_b), value))
+                let values = a.or(b).zip(b.or(a));
+                values.map(|(a, b)| (self.build.ite(condition, when_a, when_b), self.build.ite(condition, a.1, b.1)))
             }
             _ => Some((TermId::TRUE, term)),
-        }
+        };
+        done.insert(term, write);
+        write
     }
 
     fn final_value(
@@ -304,17 +315,24 @@ impl Run<'_> {
                 }
             }
         }
-        let Some((when, value)) = self.written(scalar.new, scalar.placeholder) else { return Ok(scalar.old) };
+        let Some((when, value)) = self.written(scalar.new, scalar.placeholder, &mut FxHashMap::default()) else {
+            return Ok(scalar.old);
+        };
         let when = self.with_old_values(when, changed, process, span)?;
         let value = self.with_old_values(value, changed, process, span)?;
         if !self.build.mentions(value, process) {
             let some_writes = self.build.exists(process, when);
             return Ok(self.build.ite(some_writes, value, scalar.old));
-        } else if !self.open.is_empty() || scalar.indices.iter().any(|&index| self.build.mentions(when, index)) {
+        } else if !self.flow.open.is_empty() || scalar.indices.iter().any(|&index| self.build.mentions(when, index)) {
             if !scalar.indices.is_empty() {
-                return outside(span, "a loop over processes whose effect on an array depends on their order");
+                return outside(
+                    span,
+                    "a loop over processes whose effect on an array depends on their order",
+                    Remedy::Independent,
+                );
             }
-            self.approximations
+            self.slack
+                .approximations
                 .push(Diagnostic::unsupported(span, "a nested loop whose result depends on the order of processes"));
             return self.input(&scalar.domain, span);
         }
@@ -332,7 +350,7 @@ impl Run<'_> {
         let (none, some) = (self.build.equal(pick, TermId::UNDEFINED), self.build.exists(process, when));
         let (nobody, holds) = (self.build.not(some), self.build.substitute(when, process, pick));
         let known = self.build.ite(none, nobody, holds);
-        self.picks.insert(bound, (known, span));
+        self.slack.picks.insert(bound, (known, span));
         pick
     }
 }

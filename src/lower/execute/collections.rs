@@ -1,8 +1,8 @@
 //! Channels of fixed capacity, and multisets that are sets of processes.
 
-use super::run::Run;
-use super::universe::{Lowered, outside};
+use super::Executor;
 use super::value::{Access, Location, Sym};
+use crate::lower::obstacle::{Lowered, Remedy, outside};
 use crate::model::{Binary, Expr, TypeKind};
 use crate::source::{Diagnostic, Span};
 use crate::system::{Claim, Domain, TermId};
@@ -14,7 +14,7 @@ impl Location {
     }
 }
 
-impl Run<'_> {
+impl Executor<'_> {
     pub fn queue_length(&mut self, queue: &Location, span: Span) -> Lowered<TermId> {
         let length = self.load(&queue.then(Access::Part(0)));
         self.term_of(&length, span)
@@ -33,7 +33,7 @@ impl Run<'_> {
     pub fn slot(&mut self, set: &Location, index: &Expr) -> Lowered<TermId> {
         match self.value(index)? {
             Sym::Slot(element, from) if *from == *set => Ok(element),
-            _ => outside(index.span, "a position that was not chosen from this multiset"),
+            _ => outside(index.span, "a position that was not chosen from this multiset", Remedy::Slots),
         }
     }
 
@@ -66,8 +66,8 @@ impl Run<'_> {
             self.save(&location.then(Access::Pick(length, positions)), &value, span)?;
             return self.resize_queue(&location, Binary::Add, capacity.value, span);
         }
-        if self.store.iter().any(|(value, _)| matches!(value, Sym::Slot(..))) {
-            return outside(span, "an insertion into a multiset while one of its slots is chosen");
+        if self.memory.store.iter().any(|(value, _)| matches!(value, Sym::Slot(..))) {
+            return outside(span, "an insertion into a multiset while one of its slots is chosen", Remedy::Slots);
         }
         let processes = self.universe.domain(self.universe.sorts[0].ty, span)?;
         let value = self.term_of(&value, span)?;
@@ -93,7 +93,7 @@ impl Run<'_> {
         for at in 1..parts.len() {
             let own = self.number(at as i128 - 1);
             let stays = self.less(own, position, span)?;
-            parts[at] = self.merge(stays, &old[at], old.get(at + 1).unwrap_or(&blank[at]));
+            parts[at] = self.build.merge(stays, &old[at], old.get(at + 1).unwrap_or(&blank[at]));
         }
         self.save(&location, &Self::parts(parts), span)?;
         self.resize_queue(&location, Binary::Subtract, capacity.value, span)

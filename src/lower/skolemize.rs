@@ -1,0 +1,116 @@
+//! Completes a system: splits each goal into its cases, and names every process that a step needs.
+
+use super::builder::Builder;
+use super::classify::PROCESSES;
+use super::compact::compact;
+use super::execute::{Draft, Slack};
+use super::slice::Slice;
+use super::witness::name_processes;
+use crate::source::{Diagnostic, Span};
+use crate::system::{Claim, Goal, Parameter, Step, System, Term, TermId, VariableId};
+use rustc_hash::FxHashSet;
+
+pub(super) fn skolemize(Slice { draft, kept, properties }: Slice) -> System {
+    let Draft { universe, mut build, steps, slack } = draft;
+    let pointers = (0..kept.len()).filter(|&at| kept[at]).map(VariableId::new);
+    let pointers = build.global_pointers(pointers);
+    let mut namer = Skolemizer { build, slack };
+    let (mut goals, mut optional, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+    for (goal, span) in steps.goals {
+        let is_optional = !matches!(goal.claim, Claim::Property(_) | Claim::Fragment(_));
+        let property = if let Claim::Property(id) = goal.claim { Some(id) } else { None };
+        for guard in namer.build.disjuncts(goal.step.guard) {
+            if is_optional || (guard != TermId::FALSE && seen.insert((guard, property))) {
+                let step =
+                    namer.complete(Step { guard, ..goal.step.clone() }, (!is_optional).then_some(span), &pointers);
+                (if is_optional { &mut optional } else { &mut goals }).push(Goal { claim: goal.claim.clone(), step });
+            }
+        }
+    }
+    let mut starts: Vec<_> =
+        steps.starts.into_iter().map(|(step, span)| namer.complete(step, Some(span), &[])).collect();
+    let mut rules: Vec<_> =
+        steps.rules.into_iter().map(|(step, span)| namer.complete(step, Some(span), &pointers)).collect();
+    rules.retain(|rule| rule.guard != TermId::FALSE);
+
+    let Skolemizer { build, slack: Slack { mut approximations, .. } } = namer;
+    let claims = goals.iter_mut().chain(&mut optional).map(|goal| &mut goal.step);
+    let (terms, variables) = compact(&build, &kept, starts.iter_mut().chain(&mut rules).chain(claims));
+    approximations.dedup();
+    System {
+        terms,
+        variables,
+        starts,
+        rules,
+        goals,
+        optional,
+        properties,
+        approximations,
+        size_constant: universe.size.map(|(_, constant)| constant),
+        fixed_sizes: universe.fixed_sizes(),
+        atoms: universe.names,
+        sorts: universe.sorts,
+        process_sort: PROCESSES,
+        bounds: build.bounds,
+    }
+}
+
+impl Builder {
+    /// Reads of those of the variables that are state, have no index, and may hold a process.
+    pub(super) fn global_pointers(&mut self, variables: impl Iterator<Item = VariableId>) -> Vec<TermId> {
+        let is_pointer = |id: &VariableId| {
+            let variable = &self.variables[id.index()];
+            !variable.is_input && variable.indices.is_empty() && variable.domain.sort == Some(PROCESSES)
+        };
+        let pointers: Vec<_> = variables.filter(is_pointer).collect();
+        pointers.into_iter().map(|pointer| self.read(pointer, &[])).collect()
+    }
+
+    /// Formulas whose disjunction is this one.
+    pub(super) fn disjuncts(&mut self, formula: TermId) -> Vec<TermId> {
+        match &self.terms[formula] {
+            Term::Not(inner) if let Term::And(parts) = self.terms[*inner].clone() => {
+                parts.iter().map(|&part| self.not(part)).collect()
+            }
+            Term::Or(parts) => parts.to_vec(),
+            _ => vec![formula],
+        }
+    }
+}
+
+struct Skolemizer {
+    build: Builder,
+    slack: Slack,
+}
+
+impl Skolemizer {
+    /// Gives a step its further parameters. With its place in the model, notes where some are lacking.
+    fn complete(&mut self, mut step: Step, span: Option<Span>, pointers: &[TermId]) -> Step {
+        self.name_picks(&mut step);
+        if name_processes(&mut self.build, &mut step, pointers) {
+            let construct =
+                format!("a quantifier or pointer in `{}` that names one more process for each process", step.name);
+            self.slack.approximations.extend(span.map(|span| Diagnostic::unsupported(span, construct)));
+        }
+        step
+    }
+
+    fn name_picks(&mut self, step: &mut Step) {
+        let mut open: Vec<_> = step.updates.iter().map(|update| update.value).chain([step.guard]).collect();
+        while let Some(term) = open.pop() {
+            for bound in self.build.terms.free(term).to_vec() {
+                if let Some(&(known, span)) = self.slack.picks.get(&bound)
+                    && step.parameters.iter().all(|parameter| parameter.bound != bound)
+                {
+                    let (name, domain) =
+                        (format!("pick_{}", step.parameters.len() + 1), self.build.bounds[bound.index()].clone());
+                    step.parameters.push(Parameter { name, bound, domain });
+                    step.guard = self.build.and([step.guard, known]);
+                    let construct = "a loop whose result depends on the order of processes";
+                    self.slack.approximations.push(Diagnostic::unsupported(span, construct));
+                    open.push(known);
+                }
+            }
+        }
+    }
+}
