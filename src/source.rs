@@ -35,7 +35,8 @@ pub struct File {
 
 impl File {
     pub fn new(path: impl Into<PathBuf>, text: String) -> Self {
-        let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+        let breaks = text.match_indices(['\n', '\r']).filter(|&(at, _)| !text[at..].starts_with("\r\n"));
+        let breaks = breaks.map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         File { path: path.into(), text, line_starts }
     }
@@ -51,6 +52,11 @@ impl File {
             return Err(refuse(format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)));
         }
         Ok(File::new(path, encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    }
+
+    /// The byte offset of a line, counted from 1. A line ends at LF, CRLF or a lone CR.
+    pub fn line_start(&self, line: usize) -> Option<usize> {
+        self.line_starts.get(line.checked_sub(1)?).map(|&start| start as usize)
     }
 
     /// The line and the column in characters of a byte offset, both counted from 1.

@@ -55,6 +55,9 @@ pub enum Command {
         /// Accepted because editors pass it; there is no other transport
         #[arg(long)]
         stdio: bool,
+        /// The editor's process; the server ends when that does
+        #[arg(long = "clientProcessId", value_name = "PID")]
+        client: Option<u32>,
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -219,8 +222,8 @@ pub struct Limits {
     /// Give up once the whole call has taken this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Limits")]
     pub timeout: Option<Duration>,
-    /// Give up once the process holds this much memory
-    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Limits")]
+    /// Give up once the process holds this much memory: mebibytes, or with a unit, as in 2G
+    #[arg(long, value_name = "MIB", value_parser = mebibytes, help_heading = "Limits")]
     pub memory: Option<u32>,
     /// Threads that search [default: one for each core]
     #[arg(long, value_name = "N", help_heading = "Limits")]
@@ -265,6 +268,12 @@ impl From<Notation> for Language {
             Notation::Promela => Language::Promela,
         }
     }
+}
+
+fn mebibytes(text: &str) -> Result<u32, String> {
+    let bytes = parse_size::Config::new().with_binary().with_default_factor(1 << 20).parse_size(text).ok();
+    let mebibytes = bytes.and_then(|bytes| u32::try_from(bytes >> 20).ok()).filter(|&mebibytes| mebibytes > 0);
+    mebibytes.ok_or_else(|| "expected a size of at least 1 MiB, such as 512 or 2G".into())
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -2,8 +2,9 @@
 
 use super::arguments::{Prove, Task};
 use crate::driver::outcome::{Answer, Verdict};
+use crate::evidence::LemmaFile;
 use crate::report::Run;
-use crate::source::{Diagnostic, Severity};
+use crate::source::{Diagnostic, File, Severity};
 use sha2::{Digest, Sha256};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -72,11 +73,48 @@ pub fn warning(message: String) -> Diagnostic {
 /// Writes a job's files. One that cannot be written makes the run an `error`.
 pub fn write_outputs(outputs: Vec<Output>, run: &mut Run) {
     for Output { kind, path, text } in outputs {
-        match write(&path, text.as_bytes()) {
-            Ok(()) => run.files.push((kind, path)),
+        let kept = if kind == "lemmas" { keep_other_text(&path) } else { Ok(None) };
+        match kept.and_then(|kept| write_or_withdraw(&path, text.as_bytes(), kept)) {
+            Ok(kept) => {
+                run.outcome.warnings.extend(kept.map(|kept| {
+                    warning(format!("{} was not a lemma file; its text is now in {}", path.display(), kept.display()))
+                }));
+                run.files.push((kind, path));
+            }
             Err(cause) => fail(run, &path, &cause),
         }
     }
+}
+
+/// Copies a file that holds anything but lemmas to the first free name of `FILE.bak`, `FILE.bak2`...
+fn keep_other_text(path: &Path) -> io::Result<Option<PathBuf>> {
+    let has_text = path.metadata().is_ok_and(|earlier| earlier.is_file() && earlier.len() > 0);
+    if !has_text || File::read(path).is_ok_and(|earlier| LemmaFile::parse(&earlier).is_ok()) {
+        return Ok(None);
+    }
+    let mut copy = temporary(std::path::absolute(path)?.parent().unwrap_or(path))?;
+    copy.as_file().set_permissions(path.metadata()?.permissions())?;
+    io::copy(&mut std::fs::File::open(path)?, copy.as_file_mut())?;
+    copy.as_file().sync_all()?;
+    let (mut kept, mut number) = (path.with_added_extension("bak"), 1);
+    while let Err(refused) = copy.persist_noclobber(&kept) {
+        if refused.error.kind() != io::ErrorKind::AlreadyExists {
+            return Err(refused.error);
+        }
+        number += 1;
+        (copy, kept) = (refused.file, path.with_added_extension(format!("bak{number}")));
+    }
+    Ok(Some(kept))
+}
+
+/// If the write fails the earlier file stays, so the copy that was `kept` is not needed.
+fn write_or_withdraw(path: &Path, bytes: &[u8], kept: Option<PathBuf>) -> io::Result<Option<PathBuf>> {
+    write(path, bytes).inspect_err(|_| drop(kept.as_ref().map(std::fs::remove_file)))?;
+    Ok(kept)
+}
+
+fn temporary(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().prefix(".paramcheck-").make_in(folder, |path| std::fs::File::create_new(path))
 }
 
 /// Writes a file that covers all the runs.
@@ -114,8 +152,7 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     };
     let folder = path.parent().unwrap_or(&path);
     std::fs::create_dir_all(folder)?;
-    let mut file =
-        tempfile::Builder::new().prefix(".paramcheck-").make_in(folder, |path| std::fs::File::create_new(path))?;
+    let mut file = temporary(folder)?;
     file.as_file_mut().write_all(bytes)?;
     if let Some(earlier) = earlier {
         file.as_file().set_permissions(earlier.permissions())?;

@@ -48,8 +48,10 @@ fn run(Arguments { json, command }: Arguments) -> Option<Verdict> {
         Command::Convert { model, to, lemmas, no_temporal, reading } => {
             supervise::with_stack(move || convert(&model, to, lemmas.as_deref(), no_temporal, &reading, json))
         }
-        Command::Lsp { .. } => supervise::with_stack(|| {
-            crate::lsp::serve().err().and_then(|cause| refuse(Diagnostic::general(cause.to_string()), None, false))
+        Command::Lsp { client, .. } => supervise::with_stack(move || match crate::lsp::serve(client) {
+            // The protocol asks for exit code 1 when no shutdown came first.
+            Ok(was_shut_down) => (!was_shut_down).then_some(Verdict::Rejected),
+            Err(cause) => refuse(Diagnostic::general(cause.to_string()), None, false),
         }),
         Command::Completions { shell } => {
             let mut script = Vec::new();

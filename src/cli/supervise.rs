@@ -81,9 +81,32 @@ fn begin(limits: &Limits) -> Result<(Budget, Option<ProgressBar>), Diagnostic> {
     let memory = limits.memory.map(|mebibytes| ((mebibytes as usize) << 20) / 10 * 11);
     let budget = Budget::new(limits.timeout, memory, progress);
     let interrupted = budget.clone();
-    ctrlc::set_handler(move || interrupted.stop(Stop::Interrupted)).map_err(cannot_start)?;
+    keeping_ignored_signals(|| ctrlc::set_handler(move || interrupted.stop(Stop::Interrupted)))
+        .map_err(cannot_start)?;
     pool(limits.threads.map_or(0, |threads| threads.get().into())).build_global().map_err(cannot_start)?;
     Ok((budget, spinner))
+}
+
+/// A signal that the caller has set to be ignored, as `nohup` does, is still ignored after `install`.
+#[cfg(unix)]
+fn keeping_ignored_signals<T>(install: impl FnOnce() -> T) -> T {
+    // SAFETY: all zeros is a valid `sigaction`, and without a new action the call only fills it in.
+    let is_ignored = |&signal: &libc::c_int| unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    };
+    let ignored: Vec<_> = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].into_iter().filter(is_ignored).collect();
+    let installed = install();
+    for signal in ignored {
+        // SAFETY: `SIG_IGN` runs no code.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+    installed
+}
+
+#[cfg(not(unix))]
+fn keeping_ignored_signals<T>(install: impl FnOnce() -> T) -> T {
+    install()
 }
 
 /// One run for each model, in the order given.

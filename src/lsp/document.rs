@@ -1,12 +1,10 @@
 //! One open file, and the translation between spans and the protocol's UTF-16 positions.
 
+use super::uri;
 use crate::front::{self, Reference};
 use crate::model::Language;
 use crate::source::{Diagnostic, Severity, Source, Span};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
-
-const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub struct Document {
     uri: String,
@@ -19,7 +17,7 @@ pub struct Document {
 impl Document {
     /// The extension picks the language, or else the editor's name for it.
     pub fn open(uri: &str, language_id: Option<&str>, text: &str) -> Self {
-        let language = front::language_of(uri.as_ref()).or(match language_id {
+        let language = front::language_of(&uri::path(uri)).or(match language_id {
             Some("paramcheck" | "proto") => Some(Language::Proto),
             Some("murphi") => Some(Language::Murphi),
             Some("cubicle") => Some(Language::Cubicle),
@@ -34,10 +32,9 @@ impl Document {
     }
 
     fn read(uri: &str, language: Option<Language>, text: &str) -> Self {
-        let path = percent_decode_str(uri.trim_start_matches("file://")).decode_utf8_lossy();
         // A space in place of a byte-order mark keeps the columns of the first line.
         let text = text.strip_prefix('\u{feff}').map_or_else(|| text.into(), |rest| format!(" {rest}"));
-        let (mut source, mut references) = (Source::new(&*path, text), Vec::new());
+        let (mut source, mut references) = (Source::new(uri::path(uri), text), Vec::new());
         let diagnostics = match language.map(|language| front::read(&mut source, language, &[], Some(&mut references)))
         {
             Some(Ok(model)) => model.warnings,
@@ -70,10 +67,7 @@ impl Document {
         let declared = self.reference_at(position)?.declared;
         let uri = match declared.file {
             0 => self.uri.clone(),
-            _ => format!(
-                "file://{}",
-                utf8_percent_encode(&self.source.file(declared).path.to_string_lossy(), ESCAPED_IN_PATHS)
-            ),
+            _ => uri::of(&self.source.file(declared).path),
         };
         // A built-in name is declared nowhere.
         (declared != Span::default()).then(|| json!({ "uri": uri, "range": self.range(declared) }))
@@ -90,12 +84,11 @@ impl Document {
     }
 
     fn offset(&self, line: usize, column: usize) -> Option<usize> {
-        let mut lines = self.source.main().text.split_inclusive('\n');
-        let start: usize = lines.by_ref().take(line).map(str::len).sum();
-        let mut units = 0;
-        let before = lines.next()?.chars().take_while(|&character| {
+        let (file, mut units) = (self.source.main(), 0);
+        let start = file.line_start(line.checked_add(1)?)?;
+        let before = file.text[start..].chars().take_while(|&character| {
             units += character.len_utf16();
-            units <= column && character != '\n'
+            units <= column && !matches!(character, '\n' | '\r')
         });
         Some(start + before.map(char::len_utf8).sum::<usize>())
     }
@@ -104,7 +97,7 @@ impl Document {
         let file = self.source.file(span);
         let position = |offset: u32| {
             let before = &file.text[..file.text.floor_char_boundary(offset as usize)];
-            let column = before.rsplit('\n').next().unwrap_or_default().encode_utf16().count();
+            let column = before.rsplit(['\n', '\r']).next().unwrap_or_default().encode_utf16().count();
             json!({ "line": file.position(offset).0 - 1, "character": column })
         };
         json!({ "start": position(span.start), "end": position(span.end) })

@@ -83,6 +83,39 @@ fn a_signal_gives_unknown_and_the_verdicts_so_far() {
     }
 }
 
+#[test]
+fn a_signal_that_was_ignored_stays_ignored() {
+    let folder = folder();
+    make_pipe(&folder, "piped.proto");
+    // Opening the pipe waits until the handlers are in place. Only the timeout ends the search.
+    folder.write("run.sh", "exec 3> piped.proto; kill -HUP $1; cat endless.proto >&3");
+    let script = "trap '' HUP; \"$0\" explore piped.proto --timeout 2 --json & sh run.sh $!; wait $!";
+    let answer = answer(&shell(&folder, script));
+    assert!(reason(&answer).contains("time"), "{answer}");
+}
+
+#[test]
+fn a_memory_limit_may_have_a_unit() {
+    for (size, verdict) in [("2G", "holds"), ("1.5GiB", "holds"), ("2048", "holds"), ("0", "error"), ("2X", "error")] {
+        assert_eq!(folder().json(&["explore", "msi.proto", "--memory", size])["verdict"], verdict, "{size}");
+    }
+    assert!(reason(&folder().json(&["explore", "endless.proto", "--memory", "30720K"])).contains("memory"));
+}
+
+#[test]
+fn lemmas_do_not_destroy_a_file_of_another_kind() {
+    let folder = folder();
+    for (notes, kept) in [("first", "notes.txt.bak"), ("second", "notes.txt.bak2")] {
+        folder.write("notes.txt", notes);
+        let said = text(&folder.run(&["msi.proto", "--lemmas", "notes.txt"]).stderr);
+        assert!(said.contains(&format!("notes.txt was not a lemma file; its text is now in {kept}")), "{said}");
+        assert_eq!(folder.read(kept), notes);
+    }
+    assert_eq!(folder.json(&["check", "msi.proto", "notes.txt"])["verdict"], "proved");
+    assert_eq!(folder.json(&["msi.proto", "--lemmas", "notes.txt"])["verdict"], "proved");
+    assert_eq!((folder.read("notes.txt.bak").as_str(), folder.path("notes.txt.bak3").exists()), ("first", false));
+}
+
 /// A limit on file size fails a write part of the way, as a full disk does.
 #[test]
 fn a_full_disk_keeps_the_earlier_file() {

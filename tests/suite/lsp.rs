@@ -4,22 +4,26 @@ use crate::common;
 use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
 use std::io::BufReader;
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 struct Editor {
     server: Child,
     replies: BufReader<ChildStdout>,
     uri: String,
-    _folder: common::Scratch,
+    folder: common::Scratch,
 }
 
 impl Editor {
-    fn start(file: &str) -> Self {
+    fn launch(file: &str, flags: &[&str]) -> Self {
         let folder = common::Scratch::new();
-        let mut server = folder.command(&["lsp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server =
+            folder.command(&["lsp"]).args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap());
-        let mut editor =
-            Editor { server, replies, uri: format!("file://{}", folder.path(file).display()), _folder: folder };
+        Editor { server, replies, uri: format!("file://{}", folder.path(file).display()), folder }
+    }
+
+    fn start(file: &str) -> Self {
+        let mut editor = Editor::launch(file, &[]);
         assert_eq!(
             editor.ask("initialize", json!({ "capabilities": {} }))["result"]["capabilities"]["hoverProvider"],
             true
@@ -60,13 +64,18 @@ impl Editor {
 
     fn quit(mut self) {
         self.ask("shutdown", Value::Null);
+        assert_eq!(self.exit(), Some(0));
+    }
+
+    fn exit(mut self) -> Option<i32> {
         self.tell("exit", Value::Null);
-        assert!(self.server.wait().unwrap().success());
+        self.server.wait().unwrap().code()
     }
 }
 
 fn position(text: &str, offset: usize) -> Value {
-    let lines: Vec<_> = text[..offset].split('\n').collect();
+    let before = text[..offset].replace("\r\n", "\n");
+    let lines: Vec<_> = before.split(['\n', '\r']).collect();
     json!({ "line": lines.len() - 1, "character": lines[lines.len() - 1].encode_utf16().count() })
 }
 
@@ -113,7 +122,7 @@ fn murphi() {
     session(
         "a.m",
         "ready",
-        "var ready: boolean;\nstartstate ready := false end;\nrule true ==> ready := true end;\n/* 𝄞é */ invariant !ready;",
+        "-- Any line end.\rvar ready: boolean;\nstartstate ready := false end;\r\nrule true ==> ready := true end;\r/* 𝄞é */ invariant !ready;",
     );
 }
 
@@ -137,6 +146,52 @@ fn an_unknown_request_gets_an_error_and_the_server_goes_on() {
     assert_eq!(editor.ask("textDocument/rename", json!({}))["error"]["code"], -32601);
     let diagnostics = editor.open("syntax = \"proto3\";\nmessage Ping { int32 id = 1; }\n");
     assert!(diagnostics[0]["message"].as_str().unwrap().contains("Protocol Buffers"), "{diagnostics}");
+    editor.quit();
+}
+
+#[test]
+fn requests_are_served_only_between_initialize_and_shutdown() {
+    let mut editor = Editor::launch("a.m", &["--stdio"]);
+    assert_eq!(editor.ask("textDocument/hover", json!({}))["error"]["code"], -32002);
+    assert!(editor.ask("initialize", json!({}))["result"].is_object());
+    assert_eq!(editor.ask("initialize", json!({}))["error"]["code"], -32600);
+    assert_eq!(editor.ask("shutdown", Value::Null)["error"], Value::Null);
+    editor.tell("textDocument/didClose", json!({ "textDocument": { "uri": editor.uri } }));
+    assert_eq!(editor.ask("textDocument/hover", json!({}))["error"]["code"], -32600);
+    assert_eq!(editor.exit(), Some(0));
+}
+
+#[test]
+fn an_exit_without_a_shutdown_has_code_1() {
+    assert_eq!(Editor::start("a.m").exit(), Some(1));
+    assert_eq!(Editor::launch("a.m", &[]).exit(), Some(1));
+}
+
+#[test]
+fn the_server_ends_with_its_client() {
+    for by_flag in [true, false] {
+        let mut client = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let flag = format!("--clientProcessId={}", client.id());
+        let mut editor = Editor::launch("a.m", by_flag.then_some(&*flag).as_slice());
+        editor.ask("initialize", json!({ "processId": (!by_flag).then(|| client.id()) }));
+        // Waiting would close the server's input, which ends it too.
+        let _input = editor.server.stdin.take();
+        client.wait().unwrap();
+        assert_eq!(editor.server.wait().unwrap().code(), Some(1));
+    }
+}
+
+#[test]
+fn an_included_file_is_found_from_any_spelling_of_the_uri() {
+    let mut editor = Editor::start("a.pml");
+    editor.folder.write("a b/shared.pml", "bool ready;");
+    let folder = editor.folder.path("a%20b").display().to_string();
+    for start in ["file://", "file:", "file://localhost"] {
+        editor.uri = format!("{start}{folder}/a.pml");
+        assert_eq!(editor.open("#include \"./shared.pml\"\ninit { ready }"), json!([]));
+        let definition = editor.at("textDocument/definition", json!({ "line": 1, "character": 8 }));
+        assert_eq!(definition["uri"], format!("file://{folder}/shared.pml"));
+    }
     editor.quit();
 }
 
