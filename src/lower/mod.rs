@@ -24,7 +24,8 @@ pub use obstacle::Obstacles;
 
 use crate::analysis::sizes::infer_size;
 use crate::budget::Budget;
-use crate::model::{Model, PropertyId};
+use crate::model::{Language, Model, PropertyId, TypeKind};
+use crate::source::Diagnostic;
 use crate::system::System;
 use classify::Plan;
 use obstacle::Failure;
@@ -49,6 +50,14 @@ pub fn lower_whole(model: &Model, properties: &[PropertyId], data: Data, budget:
     lower_keeping(Keep::All, model, properties, data, budget)
 }
 
+/// An ordered data type keeps its size in a proof, and Cubicle's abstract types declare none.
+fn refuse_abstract_order(model: &Model) -> Result<(), Diagnostic> {
+    let mut types = model.types.iter().filter(|_| model.language == Language::Cubicle);
+    let ordered = types.find(|ty| matches!(ty.kind, TypeKind::Scalarset { ordered: true, any_size: true, .. }));
+    let cause = "no proof covers every size of an abstract type that is compared with `<`";
+    ordered.map_or(Ok(()), |ty| Err(Diagnostic::unsupported(ty.span, cause)))
+}
+
 /// Lowering is optimistic: where the model refutes its plan, it starts again with one that assumes less.
 fn lower_keeping(
     keep: Keep,
@@ -58,6 +67,7 @@ fn lower_keeping(
     budget: &Budget,
 ) -> Result<System, Obstacles> {
     let size = infer_size(model)?;
+    refuse_abstract_order(model)?;
     let mut plan = Plan::boldest(model, size);
     loop {
         let universe = classify::classify(model, size, data, plan);

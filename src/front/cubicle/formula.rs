@@ -116,21 +116,7 @@ impl<'s> Reader<'_, 's> {
         let a = self.term(&pair[0])?;
         let b = self.term_of(&pair[1], a.ty)?;
         if !matches!(op, Binary::Equal | Binary::NotEqual) && a.ty != TypeId::INTEGER {
-            if self.sort(a.ty) != self.process {
-                return Err(Diagnostic::error(
-                    span,
-                    format!("values of `{}` have no order", self.model.type_name(a.ty)),
-                ));
-            }
-            if a.ty != self.process || b.ty != self.process {
-                return Err(Diagnostic::unsupported(
-                    span,
-                    "an identity outside the processes has no place in their order",
-                ));
-            }
-            if let TypeKind::Scalarset { ordered, .. } = &mut self.model.types[self.process.index()].kind {
-                *ordered = true;
-            }
+            return self.ordered(op, a, b, span);
         }
         Ok(Expr::binary(op, a, b))
     }

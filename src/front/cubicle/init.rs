@@ -41,14 +41,28 @@ fn binders(locals: BTreeSet<LocalId>) -> Vec<Binder> {
     locals.into_iter().map(|local| Binder { local, domain: Domain::Type }).collect()
 }
 
-/// The place that a conjunct sets apart from every process.
-fn outsider(conjunct: &Expr) -> Option<&Expr> {
-    let (a, b) = match &conjunct.kind {
-        ExprKind::Binary(Binary::NotEqual, a, b) => (a, b),
-        ExprKind::Unary(Unary::Not, inner) => match &inner.kind {
-            ExprKind::Binary(Binary::Equal, a, b) => (a, b),
-            _ => return None,
-        },
+/// That one process satisfies the conjuncts which are about all. This follows from them, as there
+/// is a process, but a proof tries them only on the processes that something names.
+fn for_some_process(conjuncts: &[Expr], span: Span) -> Option<Expr> {
+    let about_all: Vec<_> = conjuncts.iter().filter(|conjunct| !free_locals(conjunct).is_empty()).cloned().collect();
+    let mut formula = Expr::join(Binary::And, about_all, span);
+    let locals = free_locals(&formula);
+    let witness = *locals.first()?;
+    formula.walk_mut(&mut |part| {
+        if matches!(part.kind, ExprKind::Local(local) if locals.contains(&local)) {
+            part.kind = ExprKind::Local(witness);
+        }
+    });
+    Some(quantified(Quantifier::Exists, binders([witness].into()), formula, span))
+}
+
+/// The place that a comparison which is true (or else false) sets apart from a quantified process.
+fn apart(comparison: &Expr, is_true: bool) -> Option<&Expr> {
+    use Binary::{Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual};
+    let (a, b) = match (&comparison.kind, is_true) {
+        (ExprKind::Unary(Unary::Not, inner), _) => return apart(inner, !is_true),
+        (ExprKind::Binary(NotEqual | Less | Greater, a, b), true) => (a, b),
+        (ExprKind::Binary(Equal | LessEqual | GreaterEqual, a, b), false) => (a, b),
         _ => return None,
     };
     [(a, b), (b, a)].into_iter().find_map(|(place, other)| match other.kind {
@@ -57,6 +71,33 @@ fn outsider(conjunct: &Expr) -> Option<&Expr> {
         }
         _ => None,
     })
+}
+
+/// The places that may have to differ from every process for a formula to be true (or else false).
+fn outsiders<'e>(formula: &'e Expr, is_true: bool, into: &mut Vec<&'e Expr>) {
+    into.extend(apart(formula, is_true));
+    match &formula.kind {
+        ExprKind::Unary(Unary::Not, inner) => outsiders(inner, !is_true, into),
+        ExprKind::Binary(Binary::Implies, a, b) => {
+            outsiders(a, !is_true, into);
+            outsiders(b, is_true, into);
+        }
+        ExprKind::Binary(Binary::And | Binary::Or, ..) | ExprKind::Quantified(..) => {
+            formula.operands().into_iter().for_each(|part| outsiders(part, is_true, into));
+        }
+        // The parts of an equivalence or an `if` may count either way.
+        _ => {
+            for part in formula.operands() {
+                part.walk(&mut |inner| into.extend(apart(inner, true).or(apart(inner, false))));
+            }
+        }
+    }
+}
+
+fn all_outsiders(conjuncts: &[Expr]) -> Vec<&Expr> {
+    let mut places = Vec::new();
+    conjuncts.iter().for_each(|conjunct| outsiders(conjunct, true, &mut places));
+    places
 }
 
 /// The start state's statements so far, and which variables they give a value.
@@ -73,27 +114,28 @@ impl<'s> Reader<'_, 's> {
         Ok(all)
     }
 
-    /// How many variables `init` sets apart from every process. Errors wait for the real reading.
+    /// How many variables `init` may set apart from every process. Errors wait for the real reading.
     pub(super) fn count_outside(&mut self, file: &[Declaration<'s>]) -> usize {
         let Some(Declaration::Init(claim)) = file.iter().find(|found| matches!(found, Declaration::Init(_))) else {
             return 0;
         };
         let all = self.init_conjuncts(claim).unwrap_or_default();
-        all.iter().filter_map(outsider).flat_map(variables).collect::<BTreeSet<_>>().len()
+        all_outsiders(&all).into_iter().flat_map(variables).collect::<BTreeSet<_>>().len()
     }
 
     pub(super) fn init(&mut self, claim: &Claim<'s>) -> Result<()> {
         let span = claim.span;
         let mut rest = self.init_conjuncts(claim)?;
-        if let Some(cell) = rest.iter().filter_map(outsider).find(|place| !matches!(place.kind, ExprKind::Global(_))) {
+        if let Some(cell) = all_outsiders(&rest).into_iter().find(|place| !matches!(place.kind, ExprKind::Global(_))) {
             return Err(Diagnostic::unsupported(cell.span, "only a `var` can hold an identity outside all processes"));
         }
         let mut solution = Solution { body: Vec::new(), settled: vec![false; self.model.globals.len()] };
+        self.ranks.iter().for_each(|(_, ranks)| solution.settled[ranks.index()] = true);
         // Outside identities are interchangeable, so the first such variable takes the first.
-        if let (Some(outside), Some(at)) = (self.outside, rest.iter().position(|found| outsider(found).is_some())) {
+        if let (Some(outside), Some(at)) = (self.outside, rest.iter().position(|found| apart(found, true).is_some())) {
             let conjunct = rest.remove(at);
             let identity = Expr::new(ExprKind::Literal(0), outside, conjunct.span);
-            outsider(&conjunct).map(|place| self.define(place, &identity.converted(place.ty), true, &mut solution));
+            apart(&conjunct, true).map(|place| self.define(place, &identity.converted(place.ty), true, &mut solution));
         }
         for may_choose in [false, true] {
             rest.retain(|conjunct| {
@@ -103,10 +145,12 @@ impl<'s> Reader<'_, 's> {
             });
         }
         (0..self.model.globals.len()).for_each(|global| self.choose(GlobalId::new(global), span, &mut solution));
+        let witness = for_some_process(&rest, span);
         solution.body.extend(rest.into_iter().map(|conjunct| {
             let span = conjunct.span;
             StmtKind::Assume(quantified(Quantifier::Forall, binders(free_locals(&conjunct)), conjunct, span)).at(span)
         }));
+        solution.body.extend(witness.map(|witness| StmtKind::Assume(witness).at(span)));
         let body = solution.body;
         self.model.starts.push(Rule { name: "init".into(), prefix: Vec::new(), guard: None, body, priority: 0, span });
         Ok(())

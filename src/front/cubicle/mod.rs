@@ -3,6 +3,7 @@
 mod formula;
 mod init;
 mod lexer;
+mod order;
 mod syntax;
 mod transition;
 
@@ -22,6 +23,8 @@ use syntax::{Claim, Declaration, Name};
 const MAX_NAMES: usize = 64;
 /// How many processes, and how many values of an abstract type, a search uses by default.
 const DEFAULT_SIZE: Value = 2;
+/// The same for an abstract type that is compared with `<`.
+const ORDERED_SIZE: Value = 4;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -31,7 +34,22 @@ pub fn read(source: &Source, defines: &Defines, references: Option<&mut Vec<Refe
     // `init` decides the type of the variables that hold processes, so it is read once to find out.
     let mut trial = Reader::new(&file, defines, 0, None);
     let outside = trial.as_mut().map_or(0, |trial| trial.count_outside(&file));
-    Reader::new(&file, defines, outside, references)?.finish(&file, Span::new(text.len(), text.len()))
+    let mut reader = Reader::new(&file, defines, outside, references)?;
+    reader.names_processes = tokens(text).any(|token| matches!(token, Ok((_, lexer::Token::Process(_), _))));
+    with_room_for_order(reader.finish(&file, Span::new(text.len(), text.len()))?, defines)
+}
+
+/// Gives a search more values of each abstract type that is ordered, unless `-D` sets its size.
+fn with_room_for_order(mut model: Model, defines: &Defines) -> Result<Model> {
+    for ty in model.types.clone() {
+        if let TypeKind::Scalarset { size, ordered: true, any_size: true } = ty.kind
+            && let ExprKind::Constant(size) = size.expr.kind
+            && defines.iter().all(|(name, _)| *name != model[size].name)
+        {
+            model = model.resized(size, ORDERED_SIZE)?;
+        }
+    }
+    Ok(model)
 }
 
 /// What a capitalised name stands for.
@@ -47,6 +65,10 @@ struct Reader<'a, 's> {
     process: TypeId,
     /// `number_procs`, where the model gives it.
     fixed_count: Option<Value>,
+    /// Whether the model names a process, as `#1` does.
+    names_processes: bool,
+    /// The types whose order the start state chooses, each with the variable that holds it.
+    ranks: Vec<(TypeId, GlobalId)>,
     /// The type of the identities outside all processes, where `init` asks for some.
     outside: Option<TypeId>,
     types: FxHashMap<&'s str, TypeId>,
@@ -79,6 +101,8 @@ impl<'a, 's> Reader<'a, 's> {
             references,
             process: TypeId::BOOL,
             fixed_count: None,
+            names_processes: false,
+            ranks: Vec::new(),
             outside: None,
             types: [("bool", TypeId::BOOL), ("int", TypeId::INTEGER)].into_iter().collect(),
             symbols: [("False", 0), ("True", 1)]
@@ -234,6 +258,7 @@ impl<'a, 's> Reader<'a, 's> {
         if self.model.starts.is_empty() {
             return Err(Diagnostic::error(end, "the model has no `init`"));
         }
+        self.choose_ranks()?;
         Ok(self.model)
     }
 
