@@ -80,6 +80,10 @@ pub fn analyse(model: &Model, properties: &[PropertyId]) -> Independence {
         }
         processes.entry(owner).or_default().entry(footprint.location.map(|(_, at)| at)).or_default().push(footprint);
     }
+    if processes.len() < 2 {
+        // There is no interleaving to spare.
+        return Independence::default();
+    }
     let safe = processes.iter().map(|(&owner, groups)| {
         let is_safe = |member: &&Footprint| {
             model.rules[member.rule].priority == 0
