@@ -5,6 +5,7 @@ mod lemma_file;
 mod names;
 mod record;
 mod show;
+mod slot_order;
 mod trace;
 mod trace_file;
 

@@ -1,7 +1,7 @@
 //! The trace file: a run in the model's own names, so that it can be replayed after an edit.
 
 use super::record::{Origin, parsed, written};
-use super::{Ending, Trace};
+use super::{Ending, Trace, slot_order};
 use crate::model::{Firing, Model, Rule, Value};
 use crate::source::{Diagnostic, File, Source};
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,10 @@ pub struct TraceFile {
     origin: Origin,
     /// The name of the property that the trace breaks.
     pub breaks: String,
+    /// Whether multisets are sorted with a union's members as declared, where that differs from
+    /// their written order.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unions_as_declared: bool,
     start: Step,
     steps: Vec<Step>,
     ending: End,
@@ -54,6 +58,7 @@ impl TraceFile {
             format: FORMAT,
             origin: Origin::new(model, source),
             breaks: model[trace.property].name.clone(),
+            unions_as_declared: !model.reordered_unions.is_empty(),
             start: step(&model.starts, &trace.start),
             steps: trace.steps.iter().map(|firing| step(&model.rules, firing)).collect(),
             ending: match trace.ending {
@@ -83,7 +88,7 @@ impl TraceFile {
             step.resolve(model, &model.rules).map_err(|cause| format!("step {number} does not fit: {cause}"))
         });
         let start = self.start.resolve(model, &model.starts);
-        Ok(Trace {
+        let mut trace = Trace {
             property: model.property_named(&self.breaks).map_err(|cause| cause.message)?,
             start: start.map_err(|cause| format!("the start state does not fit: {cause}"))?,
             steps: steps.collect::<Result<_, _>>()?,
@@ -92,7 +97,11 @@ impl TraceFile {
                 End::Fault => Ending::Fault,
                 End::Loop(start) => Ending::Loop { start },
             },
-        })
+        };
+        if !self.unions_as_declared && !model.reordered_unions.is_empty() {
+            slot_order::renumber(model, &mut trace);
+        }
+        Ok(trace)
     }
 }
 

@@ -3,7 +3,7 @@
 mod evaluate;
 mod execute;
 
-use super::{Cell, Expr, Model, Predicate, Prefix, PropertyId, Rule, TypeId, TypeKind, Value};
+use super::{Cell, Domain, Expr, Model, Predicate, Prefix, PropertyId, Rule, TypeId, TypeKind, Value, parameters};
 use crate::source::Span;
 
 /// Why running a rule or evaluating a predicate gave no result.
@@ -128,6 +128,21 @@ impl<'m> Interpreter<'m> {
             }
         }
         complete
+    }
+
+    /// The element type and the cells of the multiset that the parameter after `arguments` picks from.
+    pub fn next_multiset(
+        &mut self,
+        prefix: &[Prefix],
+        arguments: &[Value],
+        state: &[Cell],
+    ) -> Option<(TypeId, Vec<Cell>)> {
+        let Domain::Slots(multiset) = &parameters(prefix).nth(arguments.len())?.domain else { return None };
+        let ty = &self.model[multiset.ty];
+        let TypeKind::Multiset { element, .. } = ty.kind else { return None };
+        self.load(state);
+        let address = self.enter(prefix, arguments).and_then(|_| self.locate(multiset)).ok()?;
+        Some((element, self.memory[address..][..ty.cells].to_vec()))
     }
 
     /// Evaluates a condition under a prefix.

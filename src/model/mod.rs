@@ -188,6 +188,8 @@ pub struct Model {
     pub process_type: Option<TypeId>,
     /// Places that the model marks as relevant to abstraction, as in `cache.state`.
     pub relevant: Vec<String>,
+    /// The unions whose members are written in another order than they have, with that order.
+    pub reordered_unions: Vec<(TypeId, Vec<TypeId>)>,
     pub processes: Processes,
     pub warnings: Vec<Diagnostic>,
 }
@@ -210,6 +212,7 @@ impl Model {
             valid_end: None,
             process_type: None,
             relevant: Vec::new(),
+            reordered_unions: Vec::new(),
             processes: Processes::default(),
             warnings: Vec::new(),
         }

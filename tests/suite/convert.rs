@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 fn files(folder: &str) -> Vec<String> {
     let mut paths: Vec<PathBuf> = std::fs::read_dir(repository(folder)).unwrap().map(|e| e.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension != "ron"));
     paths.sort();
     paths.iter().map(|path| path.to_str().unwrap().to_string()).collect()
 }
@@ -46,7 +47,7 @@ fn assert_round_trips(model: &str) {
 fn murphi_models() {
     files("tests/models/murphi")
         .iter()
-        .filter(|path| !path.ends_with("open_constant.m"))
+        .filter(|path| !path.ends_with("open_constant.m") && !path.ends_with("scratch_leaks.m"))
         .for_each(|path| assert_round_trips(path));
 }
 

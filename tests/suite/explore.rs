@@ -45,7 +45,7 @@ fn brute_force(model: &Model) -> Option<(usize, BTreeMap<String, usize>)> {
 }
 
 fn agrees(seed: u64) -> bool {
-    let text = random_murphi::model(seed, Dialect::Full);
+    let text = random_murphi::model(seed, if seed.is_multiple_of(2) { Dialect::Full } else { Dialect::CMurphi });
     let model = read(&mut Source::new("model.m", &text), Language::Murphi, &[], None).expect(&text);
     let Some((states, broken)) = brute_force(&model) else { return false };
     let scratch = Scratch::new();

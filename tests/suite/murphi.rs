@@ -36,8 +36,7 @@ fn errors_give_their_place_and_cause() {
         ("procedure p(var y: 0..4); begin end; rule p(x); end", "exactly 0..4 for a `var` parameter"),
         ("const N: 3; procedure p(var y: 0..N); begin end; rule p(x); end", "for a `var` parameter"),
         ("procedure p(); begin end; rule p(x); end", "`p` takes 0 arguments, not 1"),
-        ("function f(): boolean; begin x := 1; return true; end; rule f() ==> end", "which a guard must not do"),
-        ("function f(var y: 0..3): boolean; y := 1; return true; end; invariant f(x)", "a property must not do"),
+        ("var m, n: multiset [2] of boolean; choose i: m do choose j: n do rule i = j ==> end end end", "different"),
         ("var m: multiset [2] of boolean; invariant m[0]", "a multiset's index is the variable of"),
         ("var m: multiset [2] of boolean; choose i: m do rule x := i; end end", "a position in a multiset, not a"),
         ("rule for i := 0 to 1 by 0 do end end", "a step of zero"),
@@ -48,6 +47,88 @@ fn errors_give_their_place_and_cause() {
     }
     assert_refused(&explore("-- nothing\n", &[]), "the model is empty");
     assert_refused(&explore("var x: boolean; rule x := true; end", &[]), "no start state");
+}
+
+/// Runs each list of statements as a rule, and compares the one property that it breaks, if any.
+fn assert_faults(declarations: &str, rule: &str, cases: &[(&str, Option<&str>)]) {
+    for &(statements, expected) in cases {
+        let model = format!("{declarations}\n{}", rule.replace("BODY", statements));
+        for engine in ["explicit", "symbolic"] {
+            let answer = explore(&model, &["--engine", engine]);
+            let properties = answer["properties"].as_array().unwrap().iter();
+            let broken =
+                properties.filter(|found| found["verdict"] == "violated").filter_map(|found| found["name"].as_str());
+            assert_eq!(answer["verdict"], expected.map_or("holds", |_| "violated"), "{statements}: {answer}");
+            assert_eq!(Vec::from_iter(broken), expected.as_slice(), "{statements}: {answer}");
+        }
+    }
+}
+
+#[test]
+fn an_undefined_value_passes_where_cmurphi_lets_it() {
+    let declarations = "type R: 0..3; W: 0..5; E: enum {A, B}; P: scalarset(2); U: union {P, E};
+        var r: R; w: W; e: E; p: P; u: U; b, t: boolean; rs: multiset [1] of R; es: multiset [1] of E;
+        function fr(): R; return r; end; function fb(): boolean; return b; end;
+        type S: -1..1; var n: S; function fn(): S; return n; end; procedure pn(x: S); end;
+        function fe(): E; return e; end; function fp(): P; return p; end;
+        procedure pr(x: R); end; procedure pe(x: E); end; procedure pu(x: U); end;
+        procedure show(x: R); put x; end; procedure name(x: R); alias y: x do end; end;
+        startstate t := true; end;";
+    let passing = "w := r|u := e|e := t ? e : e|u := t ? p : p|e := fe()|u := fp()|pr(fr())|pr(t ? r : r)|pe(u)|pu(p)\
+        |b := u = A|b := ismember(u, E)|undefine es; multisetadd(e, es)|put r|put fp()|put t ? r : r|switch u end\
+        |r := t ? 0 : r";
+    let failing = "r := t ? r : r|r := t ? r : 0|b := t ? b : b|u := t ? e : e|r := fr()|b := fb()|u := fe()|pr(w)|pu(e)\
+        |b := e = u|b := u != fe()|b := ismember(e, E)|multisetadd(r, rs)|put r + 1|put fe()|show(r)|name(r)\
+        |alias y: fe() do end|switch e end|pn(fn())";
+    let cases =
+        passing.split('|').map(|case| (case, None)).chain(failing.split('|').map(|case| (case, Some("undefined"))));
+    assert_faults(declarations, "rule BODY; end;", &Vec::from_iter(cases));
+}
+
+#[test]
+fn put_evaluates_its_indices() {
+    let declarations = "var a: array [0..1] of boolean; i, j: 0..2; startstate i := 2; end;";
+    let cases = [
+        ("put a[i - 1]", None),
+        ("put a[i]", Some("range")),
+        ("put a[j]", Some("undefined")),
+        ("put 1 / (i - 2)", Some("range")),
+    ];
+    assert_faults(declarations, "rule BODY; end;", &cases);
+}
+
+#[test]
+fn an_empty_slot_cannot_be_used() {
+    let declarations = "var net: array [0..1] of multiset [2] of boolean; at: 0..1; b: boolean;
+        procedure empty(); multisetremovepred(k: net[0], true); end;
+        startstate at := 0; b := true; multisetadd(b, net[0]); end;";
+    let passing = [
+        "b := m[i]; multisetremove(i, m)",
+        "multisetremove(i, m); multisetadd(b, m); b := m[i]",
+        "multisetremove(i, m); b := b | m[i]",
+        "alias e: m[i] do multisetremove(i, m); b := e; end",
+        "if b then multisetremove(i, m); return; end; b := m[i]",
+    ];
+    let failing = [
+        "multisetremove(i, m); multisetremove(i, net[0])",
+        "multisetremove(i, m); b := m[i]",
+        "multisetremove(i, m); m[i] := b",
+        "multisetremove(i, m); put m[i]",
+        "empty(); b := m[i]",
+        "undefine net; b := m[i]",
+        "m := net[1]; b := m[i]",
+        "for k: 0..1 do multisetremove(i, m); end",
+        "b := net[1][i]",
+    ];
+    let cases = passing.map(|case| (case, None)).into_iter().chain(failing.map(|case| (case, Some("range"))));
+    assert_faults(declarations, "alias m: net[0] do choose i: m do rule BODY; end; end; end;", &Vec::from_iter(cases));
+    assert_faults(
+        declarations,
+        "choose i: net[at] do rule BODY; end; end;",
+        &[("at := 1; b := net[at][i]", Some("range"))],
+    );
+    let pair = "alias m: net[0] do choose i: m do choose j: m do rule BODY multisetremove(i, m); multisetremove(j, m) end end end end";
+    assert_faults(declarations, pair, &[("i != j ==>", None), ("", Some("range"))]);
 }
 
 #[test]
@@ -100,4 +181,18 @@ fn the_way_a_file_is_saved_does_not_matter() {
 fn a_long_conjunction_is_not_deep() {
     let answer = explore(format!("{START} invariant {} true", "x = 0 & ".repeat(20_000)), &[]);
     assert_eq!(answer["verdict"], "holds", "{answer}");
+}
+
+/// The saved trace counts a multiset's slots with each union in its written order.
+#[test]
+fn a_trace_replays_whichever_order_its_unions_had() {
+    let (scratch, model) = (Scratch::new(), common::repository("tests/models/murphi/union_in_multiset.m"));
+    assert_eq!(scratch.json(&["explore", &model, "--deadlock", "off", "--trace", "new.ron"])["verdict"], "violated");
+    for trace in ["new.ron", &model.replace("multiset.m", "multiset.trace.ron")] {
+        let answer = scratch.json(&["replay", &model, trace]);
+        assert_eq!(answer["trace"][1]["changes"]["last"], "Hub", "{answer}");
+        assert_eq!(answer["verdict"], "violated");
+    }
+    let model = common::repository("tests/models/cubicle/order_of_numbered_processes.cub");
+    assert_eq!(scratch.json(&["replay", &model, &model.replace(".cub", ".trace.ron")])["verdict"], "violated");
 }

@@ -125,7 +125,7 @@ impl Printer<'_> {
                 let text = self.select(base, variable)?;
                 match self.model[base.ty].kind {
                     TypeKind::Array { index: ty, .. } => format!("{text}[{}]", self.value(index, ty)?.text),
-                    TypeKind::Multiset { .. } => format!("{text}[{}]", self.expr(index)?.text),
+                    TypeKind::Multiset { .. } => format!("{text}[{}]", self.slot(index)?),
                     _ if self.usage.has_effects(expr) => return cannot(expr.span, "a channel's position with effects"),
                     _ => {
                         let at = self.expr(index)?;
@@ -135,6 +135,14 @@ impl Printer<'_> {
             }
             _ => variable,
         })
+    }
+
+    /// An index into a multiset, without the check that reading Murphi puts around it.
+    pub fn slot(&mut self, index: &Expr) -> Result<String> {
+        match &index.kind {
+            ExprKind::Conditional(_, slot, _) if self.model.language == Language::Murphi => self.slot(slot),
+            _ => Ok(self.expr(index)?.text),
+        }
     }
 
     /// An expression in a position that converts it to `ty`.

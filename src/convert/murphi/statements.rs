@@ -93,7 +93,7 @@ impl Printer<'_> {
             StmtKind::Assume(condition) => format!("assume {}", self.expr(condition)?.text),
             StmtKind::Insert(collection, value) => self.insertion(collection, value)?,
             StmtKind::Remove(collection, index) => {
-                let (text, index) = (self.expr(collection)?.text, self.expr(index)?.text);
+                let (text, index) = (self.expr(collection)?.text, self.slot(index)?);
                 match model[collection.ty].kind {
                     TypeKind::Queue { element, .. } => {
                         format!("{}({text}, {index})", self.remover(collection.ty, element)?)
@@ -133,11 +133,23 @@ impl Printer<'_> {
         Ok(())
     }
 
-    pub fn repeat(&mut self, binder: &Binder, body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub fn repeat(&mut self, binder: &Binder, mut body: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         let mark = self.words.enter();
         let (header, inhabited) = self.binder(binder)?;
         inhabited.iter().for_each(|test| self.page.open(format!("if {} then", test.text)));
-        self.looping(format!("for {header} do"), body)?;
+        match &self.model[self.shapes.actual(self.model[binder.local].ty)].kind {
+            // Murphi takes the members in the order of their declarations.
+            TypeKind::Union(members) if !members.is_sorted() => {
+                for &member in members {
+                    let member = self.ty(member)?;
+                    let test = format!("if ismember({}, {member}) then", self.words.local(binder.local));
+                    self.page.open(format!("for {header} do"));
+                    self.looping(test, &mut body)?;
+                    self.page.close("end;");
+                }
+            }
+            _ => self.looping(format!("for {header} do"), body)?,
+        }
         inhabited.iter().for_each(|_| self.page.close("end;"));
         self.words.leave(mark);
         Ok(())
@@ -283,6 +295,10 @@ impl Printer<'_> {
                 self.words.leave(mark);
             }
             TypeKind::Integer => self.page.line(format!("{place} := 0;")),
+            TypeKind::Union(members) if self.model[members[0]].is_nullable() => {
+                return cannot(self.model[ty].span, "clearing a union whose first member is not declared first");
+            }
+            TypeKind::Union(_) => self.page.line(format!("{place} := {};", self.literal(ty, 0).text)),
             _ => self.page.line(format!("undefine {place};")),
         }
         Ok(())

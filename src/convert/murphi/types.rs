@@ -32,6 +32,7 @@ impl Shapes {
             numbered.push(matches!(ty.kind, TypeKind::Scalarset { ordered: true, .. }));
             clearable.push(match &ty.kind {
                 TypeKind::Integer | TypeKind::Queue { .. } => false,
+                TypeKind::Union(members) => members.iter().min() == members.first(),
                 TypeKind::Record(fields) => fields.iter().all(|field| clearable[field.ty.index()]),
                 TypeKind::Array { element, .. } => clearable[element.index()],
                 _ => true,

@@ -68,6 +68,12 @@ pub struct Body {
     pub statements: Vec<Stmt>,
 }
 
+impl Body {
+    pub fn new(sections: Vec<Vec<Declaration>>, statements: Vec<Stmt>) -> Self {
+        Body { declarations: sections.into_iter().flatten().collect(), statements }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum ClaimKind {
     Assert,
@@ -158,7 +164,7 @@ impl Nested for ItemKind {
     fn inner(&self) -> usize {
         match self {
             ItemKind::Ruleset(binders, items) => deepest(items) + binders.len() - 1,
-            ItemKind::Alias(aliases, items) => deepest(items) + aliases.len() - 1,
+            ItemKind::Alias(aliases, items) => deepest(items) + aliases.len().saturating_sub(1),
             ItemKind::Choose(_, items) => deepest(items),
             _ => 0,
         }

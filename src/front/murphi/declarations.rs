@@ -91,6 +91,7 @@ impl Reader<'_> {
     }
 
     fn named_type(&mut self, ty: &ast::Type, name: Option<&str>) -> Result<TypeId> {
+        let mut written_order = None;
         let kind = match &ty.kind {
             ast::TypeKind::Named => {
                 return match self.resolve(ty.span)? {
@@ -104,7 +105,13 @@ impl Reader<'_> {
             ast::TypeKind::Scalarset(size) => {
                 TypeKind::Scalarset { size: self.bound(size)?, ordered: false, any_size: false }
             }
-            ast::TypeKind::Union(members) => TypeKind::Union(self.union_members(members)?),
+            ast::TypeKind::Union(members) => {
+                let mut members = self.union_members(members)?;
+                written_order = (!members.is_sorted()).then(|| members.clone());
+                // CMurphi numbers values as their types are declared.
+                members.sort_unstable();
+                TypeKind::Union(members)
+            }
             ast::TypeKind::Record(groups) => {
                 let mut fields = Vec::new();
                 for group in groups {
@@ -128,6 +135,7 @@ impl Reader<'_> {
         };
         let id = self.model.add_type(name.map(String::from), kind, ty.span)?;
         self.type_depths.insert(id, deeper(inner, ty.span)?);
+        self.model.reordered_unions.extend(written_order.map(|members| (id, members)));
         self.declare_parts(ty, id)?;
         Ok(id)
     }
@@ -182,7 +190,7 @@ impl Reader<'_> {
         }
         let (name, span) = (self.text(routine.name).into(), routine.name);
         let id = self.model.add_function(Function { name, parameters: parameters.clone(), result, body: vec![], span });
-        self.signatures.push(Signature { writable, writes: Writes::default() });
+        self.signatures.push(Signature { writable, writes: Writes::default(), may_return_undefined: true });
         self.declare(span, Meaning::Function(id))?;
 
         (self.function, self.writes) = (Some(id), Writes::default());
@@ -194,6 +202,14 @@ impl Reader<'_> {
             // CMurphi stops when a function ends without a result.
             body.push(StmtKind::Assert(Expr::boolean(false, span), PropertyId::UNDEFINED).at(span));
         }
+        let mut may_return_undefined = false;
+        for statement in &body {
+            statement.walk(&mut |inner| {
+                may_return_undefined |=
+                    matches!(&inner.kind, StmtKind::Return(Some(value)) if self.may_be_undefined(value));
+            });
+        }
+        self.signatures[id.index()].may_return_undefined = may_return_undefined;
         self.model.functions[id.index()].body = body;
         self.signatures[id.index()].writes = self.writes;
         self.function = None;

@@ -77,7 +77,7 @@ impl Reader<'_> {
                 } else if self.model[value.ty].is_numeric() {
                     return self.mismatch(&value, "a union");
                 }
-                (ExprKind::IsMember(Box::new(value), ty), TypeId::BOOL)
+                (ExprKind::IsMember(Box::new(self.defined(value)), ty), TypeId::BOOL)
             }
             ast::ExprKind::Count(slots, body) => {
                 let (binder, body) = self.scoped(|this| Ok((this.slots(slots)?, this.condition(body)?)))?;
@@ -124,6 +124,9 @@ impl Reader<'_> {
         let (a, b) = match op {
             Binary::Implies => (self.condition(a)?, self.condition(b)?),
             Binary::Equal | Binary::NotEqual => {
+                if let Some([a, b]) = self.slot_pair(a, b)? {
+                    return Ok(Expr::binary(op, a, b));
+                }
                 let (a, b) = self.pair(a, b)?;
                 if let (ExprKind::Undefined, value) | (_, value @ Expr { kind: ExprKind::Undefined, .. }) =
                     (&a.kind, &b)
@@ -134,11 +137,29 @@ impl Reader<'_> {
                     let test = Expr::new(ExprKind::IsUndefined(Box::new(value)), TypeId::BOOL, span);
                     return Ok(if op == Binary::Equal { test } else { test.negated() });
                 }
-                (a, b)
+                return Ok(self.equality(op, a, b));
             }
             _ => (self.integer(a)?, self.integer(b)?),
         };
         Ok(Expr::binary(op, a, b))
+    }
+
+    /// Two slots of one multiset, which may be compared for equality.
+    fn slot_pair(&mut self, a: &ast::Expr, b: &ast::Expr) -> Result<Option<[Expr; 2]>> {
+        let (Some(Meaning::Slot(_, ty, first)), Some(Meaning::Slot(.., second))) =
+            (self.meaning(a.span), self.meaning(b.span))
+        else {
+            return Ok(None);
+        };
+        if self.words(first) != self.words(second) {
+            return refuse(a.span.to(b.span), "these are positions in different multisets");
+        }
+        Ok(Some([self.slot(a, ty)?, self.slot(b, ty)?]))
+    }
+
+    /// A piece of the text without its spaces.
+    fn words(&self, span: Span) -> String {
+        self.text(span).split_whitespace().collect()
     }
 
     /// `&`, `|` and `^` are logical on Booleans and bitwise on integers.
@@ -245,14 +266,16 @@ impl Reader<'_> {
                 (name, TypeId::INTEGER, Domain::Steps { from, to, by })
             }
         };
-        Ok(Binder { local: self.declare_local(*name, ty, Owner::ReadOnly)?, domain })
+        let local = self.declare_local(*name, ty, Owner::ReadOnly)?;
+        self.bound.insert(local);
+        Ok(Binder { local, domain })
     }
 
     pub fn slots(&mut self, slots: &ast::Slots) -> Result<Binder> {
         let multiset = self.expr(&slots.multiset)?;
         self.element_type(&multiset)?;
         let local = self.hidden_local(self.text(slots.name), TypeId::INTEGER, Owner::ReadOnly, slots.name);
-        self.declare(slots.name, Meaning::Slot(local, multiset.ty))?;
+        self.declare(slots.name, Meaning::Slot(local, multiset.ty, multiset.span))?;
         Ok(Binder { local, domain: Domain::Slots(Box::new(multiset)) })
     }
 
@@ -266,7 +289,7 @@ impl Reader<'_> {
     /// An index into a multiset of type `multiset`.
     pub fn slot(&mut self, index: &ast::Expr, multiset: TypeId) -> Result<Expr> {
         if let ast::ExprKind::Name = index.kind
-            && let Meaning::Slot(local, ty) = self.resolve(index.span)?
+            && let Meaning::Slot(local, ty, _) = self.resolve(index.span)?
             && self.model.same_layout(ty, multiset)
         {
             return Ok(Expr::new(ExprKind::Local(local), TypeId::INTEGER, index.span));
@@ -288,7 +311,7 @@ impl Reader<'_> {
             return refuse(name, format!("`{text}` takes {count} argument{plural}, not {}", written.len()));
         }
         let writes = self.signatures[id.index()].writes;
-        self.writes.state = self.writes.state.or(writes.state.map(|_| name));
+        self.writes.state |= writes.state;
         let mut arguments = Vec::new();
         for (position, argument) in written.iter().enumerate() {
             let ty = self.model[self.model[id].parameters[position]].ty;
@@ -298,11 +321,14 @@ impl Reader<'_> {
                 if !self.same_at_every_size(argument.ty, ty) {
                     return self
                         .mismatch(&argument, &format!("exactly {} for a `var` parameter", self.model.type_name(ty)));
-                } else if writes.caller.is_some() || self.function == Some(id) {
+                } else if writes.caller || self.function == Some(id) {
                     self.note_write(&argument);
                 }
-            } else if argument.is_place() && argument.ty != ty && self.model[ty].is_scalar() {
-                argument = argument.converted(ty);
+            } else {
+                argument = self.passed(argument, ty);
+                if argument.is_place() && argument.ty != ty && self.model[ty].is_scalar() {
+                    argument = argument.converted(ty);
+                }
             }
             arguments.push(argument);
         }
@@ -311,8 +337,7 @@ impl Reader<'_> {
 
     /// Whether two types have one layout whatever the constants are.
     fn same_at_every_size(&self, a: TypeId, b: TypeId) -> bool {
-        let words = |bound: &Bound| self.text(bound.expr.span).split_whitespace().collect::<String>();
-        let same = |a: &Bound, b: &Bound| words(a) == words(b);
+        let same = |a: &Bound, b: &Bound| self.words(a.expr.span) == self.words(b.expr.span);
         a == b
             || self.model.same_layout(a, b)
                 && match (&self.model[a].kind, &self.model[b].kind) {

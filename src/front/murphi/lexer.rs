@@ -14,7 +14,10 @@ pub enum Token {
     Number,
     #[regex(r"[0-9]+\.[0-9]+")]
     Real,
-    #[regex(r#"["“]([^"”\\]|\\(.|\n))*["”]"#)]
+    /// The number after `rule`, unless an operator follows it.
+    Priority,
+    #[token("\"", string)]
+    #[token("“", string)]
     Text,
     #[token("/*", skip_comment)]
     Comment,
@@ -244,39 +247,80 @@ fn skip_comment(lexer: &mut Lexer<Token>) -> FilterResult<(), ()> {
     FilterResult::Skip
 }
 
-/// The tokens of a model, without the semicolons that separate nothing.
+/// Takes the rest of a string. It ends at a straight quote on its line, as in CMurphi, or else at
+/// the first closing quote of either kind, as in Rumur. A backslash escapes the next character.
+fn string(lexer: &mut Lexer<Token>) -> bool {
+    let (rest, is_straight) = (lexer.remainder(), lexer.slice() == "\"");
+    let (mut characters, mut in_first_line) = (rest.char_indices(), true);
+    let mut curly = None;
+    let length = loop {
+        match characters.next() {
+            Some((at, '"')) => break at + 1,
+            Some((at, '”')) if !(is_straight && in_first_line) => break at + '”'.len_utf8(),
+            Some((at, '”')) => curly = curly.or(Some(at + '”'.len_utf8())),
+            Some((_, '\\')) => drop(characters.next()),
+            Some((_, '\n' | '\r')) | None if in_first_line => match curly {
+                Some(end) => break end,
+                None => in_first_line = false,
+            },
+            Some(_) => {}
+            None => return false,
+        }
+    };
+    lexer.bump(length);
+    true
+}
+
+/// The tokens of a model, without the semicolons and commas that separate nothing.
 pub fn tokens(text: &str) -> impl Iterator<Item = Result<(usize, Token, usize), Diagnostic>> {
     use Token::*;
-    let names = declared_extensions(text);
-    let mut last = Semicolon;
-    syntax::tokens(text).filter_map(move |next| match next {
-        Ok((_, Semicolon, _)) if matches!(last, Semicolon | Begin | Then | Else | Do | Arrow | Colon) => None,
-        Ok((start, Real, end)) => Some(Err(Diagnostic::error(Span::new(start, end), super::NO_REALS))),
-        Ok((start, token, end)) => {
-            last = if names.contains(&&text[start..end]) { Name } else { token };
-            Some(Ok((start, last, end)))
+    let names = declared_keywords(text);
+    let (mut tokens, mut last) = (syntax::tokens(text).peekable(), Semicolon);
+    std::iter::from_fn(move || {
+        loop {
+            let (start, token, end) = match tokens.next()? {
+                Ok(token) => token,
+                error => return Some(error),
+            };
+            let next = tokens.peek().and_then(|next| next.as_ref().ok()).map_or(Semicolon, |next| next.1);
+            last = match token {
+                Semicolon if matches!(last, Semicolon | Begin | Then | Else | Do | Arrow | Colon) => continue,
+                Comma if matches!(next, Close | CloseBrace | Colon) && !matches!(last, Open | Comma) => continue,
+                Real => return Some(Err(Diagnostic::error(Span::new(start, end), super::NO_REALS))),
+                Number if last == Rule && !next.continues_expression() => Priority,
+                _ if names.contains(&&text[start..end]) => Name,
+                _ => token,
+            };
+            return Some(Ok((start, last, end)));
         }
-        error => Some(error),
     })
 }
 
-/// CMurphi does not reserve Rumur's keywords, so they are names in a model that declares them.
-fn declared_extensions(text: &str) -> Vec<&str> {
+impl Token {
+    fn continues_expression(self) -> bool {
+        use Token::*;
+        matches!(self, Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual | Question | Arrow)
+            || matches!(self, Plus | Minus | Star | Slash | Percent | ShiftLeft | ShiftRight | Ampersand | Bar | Caret)
+    }
+}
+
+/// A keyword that only one of CMurphi and Rumur reserves is a name in a model that declares it.
+fn declared_keywords(text: &str) -> Vec<&str> {
     use Token::*;
-    let (mut names, mut before, mut candidate) = (Vec::new(), Semicolon, None);
-    for (start, token, end) in syntax::tokens(text).map_while(Result::ok) {
-        if let Some(name) = candidate.take()
-            && matches!(token, Colon | Comma | CloseBrace | Assign)
-            && !names.contains(&name)
-        {
-            names.push(name);
-        }
-        if matches!(token, Assume | Cover | Liveness) {
-            let name = &text[start..end];
-            candidate = Some(name);
-            if matches!(before, Function | Procedure) && !names.contains(&name) {
-                names.push(name);
-            }
+    let (mut names, mut before, mut in_braces) = (Vec::new(), Semicolon, false);
+    let mut tokens = syntax::tokens(text).map_while(Result::ok).peekable();
+    while let Some((start, token, end)) = tokens.next() {
+        let next = tokens.peek().map_or(Semicolon, |next| next.1);
+        in_braces = token == OpenBrace || (in_braces && token != CloseBrace);
+        let is_declared = in_braces || matches!(before, Function | Procedure) || next == Assign;
+        let is_name = match token {
+            Assume | Cover | Liveness | Choose | EndChoose | Multiset | MultisetAdd | MultisetCount
+            | MultisetRemove | MultisetRemovePred => is_declared || matches!(next, Colon | Comma),
+            Undefined => is_declared || (next == Colon && before != Question),
+            _ => false,
+        };
+        if is_name && !names.contains(&&text[start..end]) {
+            names.push(&text[start..end]);
         }
         before = token;
     }

@@ -4,12 +4,16 @@
 //! Named constants stay symbolic. Where CMurphi and Rumur differ, the meaning is CMurphi's.
 
 mod ast;
+mod code;
 mod declarations;
 mod expressions;
 mod lexer;
 mod rules;
 mod scope;
+mod scratch;
+mod slots;
 mod statements;
+mod undefined;
 
 lalrpop_util::lalrpop_mod!(
     #[allow(clippy::type_complexity)]
@@ -18,9 +22,9 @@ lalrpop_util::lalrpop_mod!(
 );
 
 use super::{Defines, Reference, syntax};
-use crate::model::{FunctionId, Language, Model, Prefix, TypeId};
+use crate::model::{FunctionId, Language, LocalId, Model, Prefix, TypeId};
 use crate::source::{Diagnostic, Source, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use scope::{Scopes, Signature, Writes};
 
 const NO_REALS: &str = "real numbers are not supported";
@@ -46,6 +50,8 @@ pub fn read(source: &Source, defines: &Defines, references: Option<&mut Vec<Refe
         signatures: Vec::new(),
         function: None,
         writes: Writes::default(),
+        has_impure_conditions: false,
+        bound: FxHashSet::default(),
         prefix: Vec::new(),
         priorities: Vec::new(),
         counts: FxHashMap::default(),
@@ -55,7 +61,12 @@ pub fn read(source: &Source, defines: &Defines, references: Option<&mut Vec<Refe
     if reader.model.starts.is_empty() {
         return Err(Diagnostic::error(items[items.len() - 1].span, "the model has no start state"));
     }
+    if reader.has_impure_conditions {
+        scratch::make_conditions_pure(&mut reader.model, &reader.signatures)?;
+    }
+    slots::check_slots(&mut reader.model);
     reader.rank_priorities()?;
+    reader.watch_outranked_guards();
     Ok(reader.model)
 }
 
@@ -76,6 +87,10 @@ struct Reader<'s> {
     function: Option<FunctionId>,
     /// What the function or the condition being read may change.
     writes: Writes,
+    /// Whether a guard, a property or a prefix changes the state.
+    has_impure_conditions: bool,
+    /// The locals that always have a value.
+    bound: FxHashSet<LocalId>,
     /// The rulesets, choices and aliases around the item being read.
     prefix: Vec<Prefix>,
     /// Each rule's priority as written.

@@ -1,7 +1,7 @@
 //! Rules, start states and properties, and the rulesets, choices and aliases around them.
 
 use super::{Reader, Result, ast, refuse};
-use crate::model::{Predicate, Prefix, PropertyKind, Rule};
+use crate::model::{Binary, Domain, Expr, Predicate, Prefix, PropertyKind, Rule};
 use crate::source::Span;
 
 /// The priority that CMurphi gives a rule without one.
@@ -20,7 +20,7 @@ impl Reader<'_> {
             ast::ItemKind::Rule { priority, name, guard, body } => {
                 let written = priority.map_or(Ok(DEFAULT_PRIORITY), |number| self.number(number))?;
                 self.priorities.push((written, span));
-                let guard = self.pure("a guard", |this| guard.as_ref().map(|test| this.condition(test)).transpose())?;
+                let guard = self.pure(|this| guard.as_ref().map(|test| this.condition(test)).transpose())?;
                 let rule = Rule { guard, ..self.rule("rule", *name, body, span)? };
                 self.model.rules.push(rule);
             }
@@ -55,7 +55,7 @@ impl Reader<'_> {
     /// Reads items with a longer prefix.
     fn under(&mut self, items: &[ast::Item], more: impl FnOnce(&mut Self) -> Result<Vec<Prefix>>) -> Result<()> {
         self.scoped(|this| {
-            let (length, more) = (this.prefix.len(), this.pure("a ruleset or an alias around rules", more)?);
+            let (length, more) = (this.prefix.len(), this.pure(more)?);
             this.prefix.extend(more);
             this.items(items)?;
             this.prefix.truncate(length);
@@ -69,7 +69,7 @@ impl Reader<'_> {
     }
 
     fn predicate(&mut self, claim: &ast::Claim) -> Result<Predicate> {
-        let condition = self.pure("a property", |this| this.condition(&claim.condition))?;
+        let condition = self.pure(|this| this.condition(&claim.condition))?;
         Ok(Predicate { prefix: self.prefix.clone(), condition })
     }
 
@@ -97,5 +97,21 @@ impl Reader<'_> {
             rule.priority = rank;
         }
         Ok(())
+    }
+
+    /// CMurphi evaluates every guard in every state, so a fault counts even where another rule has
+    /// priority. Each such guard gets an invariant that evaluates it and is never false.
+    pub fn watch_outranked_guards(&mut self) {
+        let top = self.model.rules.iter().map(|rule| rule.priority).max();
+        let outranked: Vec<_> = self.model.rules.iter().filter(|rule| Some(rule.priority) < top).cloned().collect();
+        for Rule { name, prefix, guard, span, .. } in outranked {
+            let is_plain =
+                |entry: &Prefix| matches!(entry, Prefix::Parameter(binder) if matches!(binder.domain, Domain::Type));
+            if guard.is_some() || !prefix.iter().all(is_plain) {
+                let operands = guard.into_iter().chain([Expr::boolean(true, span)]).collect();
+                let predicate = Predicate { prefix, condition: Expr::join(Binary::Or, operands, span) };
+                self.model.add_property(format!("guard of {name}"), PropertyKind::Invariant(predicate), span);
+            }
+        }
     }
 }

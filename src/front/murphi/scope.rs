@@ -13,8 +13,9 @@ pub enum Meaning {
     Type(TypeId),
     Global(GlobalId),
     Local(LocalId),
-    /// Picks an element of a multiset of this type. It is no value, as slots have no order.
-    Slot(LocalId, TypeId),
+    /// Picks an element of the multiset of this type that is written here. Slots have no order, so
+    /// it is no value.
+    Slot(LocalId, TypeId, Span),
     Function(FunctionId),
 }
 
@@ -29,17 +30,19 @@ pub enum Owner {
     State,
 }
 
-/// The first write of each kind that outlives a body.
+/// Whether there is a write of each kind that outlives a body.
 #[derive(Clone, Copy, Default)]
 pub struct Writes {
-    pub caller: Option<Span>,
-    pub state: Option<Span>,
+    pub caller: bool,
+    pub state: bool,
 }
 
+#[derive(Default)]
 pub struct Signature {
     /// Which parameters are `var`.
     pub writable: Vec<bool>,
     pub writes: Writes,
+    pub may_return_undefined: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -100,6 +103,11 @@ impl<'s> Reader<'s> {
         let local = self.hidden_local(self.text(name), ty, owner, name);
         self.declare(name, Meaning::Local(local))?;
         Ok(local)
+    }
+
+    /// What a piece of the text means, if it is a declared name.
+    pub fn meaning(&self, span: Span) -> Option<Meaning> {
+        Some(self.scopes.symbols.get(self.text(span))?.last()?.meaning)
     }
 
     pub fn resolve(&mut self, span: Span) -> Result<Meaning> {
@@ -170,7 +178,7 @@ impl<'s> Reader<'s> {
             }
             Meaning::Global(id) => format!("var {name}: {}", model.type_name(model[id].ty)),
             Meaning::Local(id) => format!("{name}: {}", model.type_name(model[id].ty)),
-            Meaning::Slot(_, ty) => format!("{name}: position in a {}", model.type_name(ty)),
+            Meaning::Slot(_, ty, _) => format!("{name}: position in a {}", model.type_name(ty)),
             Meaning::Function(id) => {
                 let formals = model[id].parameters.iter().zip(&self.signatures[id.index()].writable);
                 let formals = formals.map(|(&local, &writable)| {
@@ -204,20 +212,18 @@ impl<'s> Reader<'s> {
 
     pub fn note_write(&mut self, place: &Expr) {
         match self.owner(place) {
-            Owner::State => self.writes.state = self.writes.state.or(Some(place.span)),
-            Owner::Caller => self.writes.caller = self.writes.caller.or(Some(place.span)),
+            Owner::State => self.writes.state = true,
+            Owner::Caller => self.writes.caller = true,
             Owner::ReadOnly | Owner::Body => {}
         }
     }
 
-    /// Reads something that must leave the state as it is.
-    pub fn pure<T>(&mut self, what: &str, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    /// Reads a guard, a property or a prefix, which must leave the state as it is.
+    pub fn pure<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.writes = Writes::default();
         let result = inner(self)?;
-        match self.writes.state {
-            Some(span) => refuse(span, format!("this call changes the state, which {what} must not do")),
-            None => Ok(result),
-        }
+        self.has_impure_conditions |= self.writes.state;
+        Ok(result)
     }
 }
 

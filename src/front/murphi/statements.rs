@@ -2,8 +2,9 @@
 
 use super::declarations::is_constant;
 use super::scope::{Meaning, Owner};
+use super::undefined::keeps_type;
 use super::{Reader, Result, ast, refuse};
-use crate::model::{Binary, Block, Domain, Expr, ExprKind, LocalId, PropertyKind, StmtKind};
+use crate::model::{Binary, Block, Domain, Expr, ExprKind, LocalId, PropertyKind, StmtKind, TypeKind};
 use crate::source::Span;
 
 /// The most nodes in the subject of a `switch` that is repeated in each case, not named once.
@@ -25,6 +26,7 @@ impl Reader<'_> {
             ast::StmtKind::Assign(place, value) => {
                 let place = self.target(place)?;
                 let value = self.value(value, place.ty)?;
+                let value = if value.is_place() { value } else { self.stored(value, place.ty) };
                 StmtKind::Assign(place, value)
             }
             ast::StmtKind::Call(name, arguments) => {
@@ -44,8 +46,14 @@ impl Reader<'_> {
             }
             ast::StmtKind::While(condition, body) => StmtKind::While(self.condition(condition)?, self.block(body)?),
             ast::StmtKind::Alias(aliases, body) => self.scoped(|this| {
-                let aliases = this.aliases(aliases)?.into_iter();
-                let mut block: Block = aliases.map(|(local, expr)| StmtKind::Alias(local, expr).at(span)).collect();
+                let mut block = Block::new();
+                for (local, expr) in this.aliases(aliases)? {
+                    // CMurphi takes the value of what cannot be changed.
+                    let is_read = expr.is_place() && this.owner(&expr) == Owner::ReadOnly;
+                    let name = Expr { kind: ExprKind::Local(local), ..expr };
+                    block.push(StmtKind::Alias(local, expr).at(span));
+                    block.extend(this.check_defined(&name).filter(|_| is_read));
+                }
                 block.extend(this.block(body)?);
                 Ok(StmtKind::Block(block))
             })?,
@@ -66,21 +74,22 @@ impl Reader<'_> {
             ast::StmtKind::Put(value) => {
                 let Some(value) = value else { return Ok(None) };
                 let value = self.expr(value)?;
-                if !has_call(&value) {
-                    return Ok(None);
-                }
-                StmtKind::Let(self.hidden_local("printed", value.ty, Owner::ReadOnly, span), value)
+                return Ok(self.put(value, span));
             }
             ast::StmtKind::Return(value) => match (value, self.function.and_then(|id| self.model[id].result)) {
-                (Some(value), Some(ty)) => StmtKind::Return(Some(self.value(value, ty)?)),
+                (Some(value), Some(ty)) => {
+                    let value = self.value(value, ty)?;
+                    StmtKind::Return(Some(self.returned(value, ty)))
+                }
                 (None, None) => StmtKind::Return(None),
                 (Some(value), None) => return refuse(value.span, "only a function can return a value"),
                 (None, Some(_)) => return refuse(span, "a function must return a value"),
             },
             ast::StmtKind::Add(value, multiset) => {
                 let multiset = self.target(multiset)?;
-                let value = self.value(value, self.element_type(&multiset)?)?;
-                StmtKind::Insert(multiset, value)
+                let element = self.element_type(&multiset)?;
+                let value = self.value(value, element)?;
+                StmtKind::Insert(multiset, self.stored(value, element))
             }
             ast::StmtKind::Remove(index, multiset) => {
                 let multiset = self.target(multiset)?;
@@ -97,6 +106,31 @@ impl Reader<'_> {
                 StmtKind::For(binder, vec![StmtKind::If(vec![(condition, remove)], Vec::new()).at(span)])
             }
         }))
+    }
+
+    /// Nothing is printed, but a value is still evaluated if that can fail or have an effect.
+    fn put(&mut self, mut value: Expr, span: Span) -> Option<StmtKind> {
+        let is_choice = matches!(value.kind, ExprKind::Conditional(..)) && keeps_type(&value, value.ty);
+        if self.owner(&value) == Owner::ReadOnly && !is_choice {
+            value = self.defined(value);
+        }
+        (!self.cannot_fail(&value))
+            .then(|| StmtKind::Alias(self.hidden_local("printed", value.ty, Owner::ReadOnly, span), value))
+    }
+
+    fn cannot_fail(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            ExprKind::Field(record, _) => self.cannot_fail(record),
+            ExprKind::Index(base, index) => {
+                matches!(self.model[base.ty].kind, TypeKind::Array { index: ty, .. } if ty == index.ty)
+                    && !self.may_be_undefined(index)
+                    && self.cannot_fail(index)
+                    && self.cannot_fail(base)
+            }
+            kind => {
+                matches!(kind, ExprKind::Literal(_) | ExprKind::Constant(_) | ExprKind::Global(_) | ExprKind::Local(_))
+            }
+        }
     }
 
     fn claim(&mut self, kind: ast::ClaimKind, claim: &ast::Claim, span: Span) -> Result<StmtKind> {
@@ -132,16 +166,23 @@ impl Reader<'_> {
             let labels: Vec<Expr> = labels.iter().map(|label| self.typed(label, subject.ty)).collect::<Result<_>>()?;
             arms.push((labels, self.block(block)?));
         }
+        if arms.is_empty() {
+            subject = self.defined(subject);
+        }
         let mut nodes = 0;
         subject.walk(&mut |_| nodes += 1);
         let mut named = None;
-        if nodes > MAX_REPEATED_NODES || has_call(&subject) || arms.iter().flat_map(|arm| &arm.0).any(has_call) {
+        if nodes > MAX_REPEATED_NODES
+            || arms.is_empty()
+            || subject.has_call()
+            || arms.iter().flat_map(|arm| &arm.0).any(Expr::has_call)
+        {
             let local = self.hidden_local("subject", subject.ty, Owner::ReadOnly, subject.span);
             let name = Expr { kind: ExprKind::Local(local), ..subject };
             named = Some(StmtKind::Let(local, std::mem::replace(&mut subject, name)).at(span));
         }
         let branches = arms.into_iter().map(|(labels, block)| {
-            let test = |label: Expr| Expr { span: label.span, ..Expr::binary(Binary::Equal, subject.clone(), label) };
+            let test = |label: Expr| Expr { span: label.span, ..self.equality(Binary::Equal, subject.clone(), label) };
             (Expr::join(Binary::Or, labels.into_iter().map(test).collect(), span), block)
         });
         let choice = match (branches.collect::<Vec<_>>(), self.block(otherwise)?) {
@@ -163,15 +204,14 @@ impl Reader<'_> {
                 let constant = self.model.add_constant(self.text(*name).into(), expr, *name)?;
                 self.declare(*name, Meaning::Constant(constant))?;
             } else {
-                bound.push((self.declare_local(*name, expr.ty, self.owner(&expr))?, expr));
+                let local = self.declare_local(*name, expr.ty, self.owner(&expr))?;
+                let expr = if expr.is_place() { expr } else { self.defined(expr) };
+                if !self.may_be_undefined(&expr) {
+                    self.bound.insert(local);
+                }
+                bound.push((local, expr));
             }
         }
         Ok(bound)
     }
-}
-
-fn has_call(expr: &Expr) -> bool {
-    let mut found = false;
-    expr.walk(&mut |inner| found |= matches!(inner.kind, ExprKind::Call(..)));
-    found
 }

@@ -2,7 +2,7 @@
 
 use super::{Fault, Interpreter};
 use crate::model::{
-    Binary, Binder, Domain, Expr, ExprKind, MAX_CELLS, PropertyId, Quantifier, TypeId, TypeKind, Value,
+    Binary, Binder, Domain, Expr, ExprKind, Language, MAX_CELLS, PropertyId, Quantifier, TypeId, TypeKind, Value,
 };
 use crate::model::{apply_binary, apply_unary};
 use crate::source::Span;
@@ -181,6 +181,9 @@ impl Interpreter<'_> {
             }
             TypeKind::Queue { element, .. } if (0..Value::from(self.memory[address])).contains(&at) => {
                 Ok(address + 1 + at as usize * model[*element].cells)
+            }
+            TypeKind::Multiset { .. } if model.language == Language::Murphi => {
+                Err(out_of_range(index.span, "this slot of the multiset is empty"))
             }
             _ => Err(out_of_range(index.span, format!("there is no element at position {at}"))),
         }

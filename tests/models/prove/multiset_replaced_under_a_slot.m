@@ -1,4 +1,5 @@
--- expect: prove => violated n=2
+-- expect: prove --property same => violated n=2
+-- expect: prove => violated n=1 property=range
 -- A chosen slot names a position, not the process that was in it.
 const N:2; type P:scalarset(N); var s,t:multiset[N] of P; x:P; a:array[P] of boolean;
 startstate undefine s; undefine t; undefine x; for p:P do a[p]:=false end end;
