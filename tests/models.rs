@@ -19,7 +19,7 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-const EXTENSIONS: [&str; 6] = ["proto", "m", "mur", "murphi", "cub", "pml"];
+const EXTENSIONS: [&str; 8] = ["proto", "m", "mur", "murphi", "cub", "pml", "promela", "spin"];
 
 fn models_under(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -41,7 +41,7 @@ pub fn read(source: &mut Source, reading: &Reading) -> Result<Model, Diagnostic>
     let path = source.main().path.clone();
     *source = Source::read(&path)?;
     let language = reading.language.map(Into::into).or_else(|| front::language_of(&path)).ok_or_else(|| {
-        let known = ".proto, .m, .mur, .murphi, .cub or .pml";
+        let known = ".proto, .m, .mur, .murphi, .cub, .pml, .promela or .spin";
         Diagnostic::general(format!("{} does not end in {known}; name its language with --language", path.display()))
     })?;
     let mut model = front::read(source, language, &reading.defines, None)?;

@@ -102,6 +102,7 @@ fn convert(
         if no_temporal {
             driver::convert::drop_temporal(&mut model);
         }
+        driver::convert::check_portable(&model)?;
         driver::convert::name_processes(&mut model);
         match to {
             Target::Proto => crate::convert::to_proto(&model),

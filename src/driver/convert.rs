@@ -48,9 +48,17 @@ pub fn with_lemmas(
 
 /// Each becomes an assertion that no statement makes, so that the other properties keep their ids.
 pub fn drop_temporal(model: &mut Model) {
-    for property in model.properties.iter_mut().filter(|property| matches!(property.kind, PropertyKind::Temporal(..))) {
+    for property in model.properties.iter_mut().filter(|property| property.is_temporal()) {
         property.kind = PropertyKind::Assertion;
     }
+}
+
+/// Refuses a property that is checked on a model of its own, which no other language can say.
+pub fn check_portable(model: &Model) -> Result<(), Diagnostic> {
+    let is_apart = |it: &&Property| matches!(it.kind, PropertyKind::Apart(..)) && it.name != Property::NON_PROGRESS;
+    let Some(property) = model.properties.iter().find(is_apart) else { return Ok(()) };
+    let cause = format!("`{}` has no form in another language; --no-temporal omits it", property.name);
+    Err(Diagnostic::error(property.span, cause))
 }
 
 /// Names the process type where it can be inferred, as `.proto` declares it.

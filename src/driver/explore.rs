@@ -76,15 +76,14 @@ pub fn explore(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcom
 
 fn judge(model: &Arc<Model>, options: &Options, budget: &Budget) -> Result<Outcome, Diagnostic> {
     let is_default = |id: &PropertyId| match model[*id].kind {
+        _ if model.on_request.contains(id) => false,
         PropertyKind::Deadlock => options.deadlock == Switch::On,
-        PropertyKind::Temporal(..) => model.language != Language::Promela,
         _ => true,
     };
     let is_wanted =
         |id: &PropertyId| if options.properties.is_empty() { is_default(id) } else { options.properties.contains(id) };
     let properties: Vec<_> = model.property_ids().filter(is_wanted).collect();
-    let (temporal, others): (Vec<_>, Vec<_>) =
-        properties.iter().partition(|&&id| matches!(model[id].kind, PropertyKind::Temporal(..)));
+    let (temporal, others): (Vec<_>, Vec<_>) = properties.iter().partition(|&&id| model[id].is_temporal());
     let mut outcome = match options.engine {
         _ if others.is_empty() => Outcome::undecided(),
         Engine::Explicit => explore_explicitly(model, &others, options, budget)?,

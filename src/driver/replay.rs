@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 /// The model takes the trace's number of processes, and keeps its other constants.
 pub fn replay(model: &Arc<Model>, file: &TraceFile, budget: &Budget) -> Outcome {
+    let model = model.property_named(&file.breaks).map_or(model, |id| model.subject_of(id).0);
     let size = infer_size(model).ok().flatten();
     let size = size.and_then(|(_, constant)| Some((constant, file.constant(&model[constant].name)?)));
     let model = match size.map(|(constant, n)| model.resized(constant, n)) {

@@ -17,9 +17,9 @@ pub fn decide(
     budget: &Budget,
     outcome: &mut Outcome,
 ) -> Result<(), Diagnostic> {
-    let (mut machine, mut nodes) = (Machine::new(model, Settings::default()), 0);
+    let mut nodes = 0;
     for &id in properties {
-        let answer = match refute(model, &mut machine, id, options, budget, &mut nodes) {
+        let answer = match refute(model.subject_of(id), options, budget, &mut nodes) {
             Ok(replayed) => Answer::of_search(replayed, None),
             Err(cause) if cause.severity == Severity::Error => return Err(cause),
             Err(doubt) => Answer::Unknown(doubt),
@@ -35,9 +35,7 @@ pub fn decide(
 }
 
 fn refute(
-    model: &Arc<Model>,
-    machine: &mut Machine,
-    id: PropertyId,
+    (model, id): (&Arc<Model>, PropertyId),
     options: &Options,
     budget: &Budget,
     nodes: &mut u64,
@@ -53,6 +51,7 @@ fn refute(
     }
     let counts_steps = matches!(&property.kind, PropertyKind::Temporal(_, formula) if formula.counts_steps());
     let is_reduced = options.por == Switch::On && !fair && !counts_steps;
+    let machine = &mut Machine::new(model, Settings::default());
     machine.reduction = is_reduced.then(|| Reduction::new(machine, &[id])).flatten();
     let lassos = explicit::find_lasso(machine, id, fair, budget).map_err(|stop| doubt(stop.to_string()))?;
     *nodes += lassos.nodes;

@@ -28,7 +28,7 @@ pub fn language_of(path: &Path) -> Option<Language> {
         "proto" => Some(Language::Proto),
         "m" | "mur" | "murphi" => Some(Language::Murphi),
         "cub" => Some(Language::Cubicle),
-        "pml" => Some(Language::Promela),
+        "pml" | "promela" | "spin" => Some(Language::Promela),
         _ => None,
     }
 }

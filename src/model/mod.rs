@@ -177,6 +177,8 @@ pub struct Model {
     pub starts: Vec<Rule>,
     pub rules: Vec<Rule>,
     pub properties: Vec<Property>,
+    /// The properties that `explore` checks only when they are named.
+    pub on_request: Vec<PropertyId>,
     /// The user's own lemmas, each an invariant: proved or ignored, never assumed.
     pub hints: Vec<Property>,
     /// States that break one of these are discarded before any property is checked.
@@ -207,6 +209,7 @@ impl Model {
             starts: Vec::new(),
             rules: Vec::new(),
             properties: Property::built_in(),
+            on_request: Vec::new(),
             hints: Vec::new(),
             assumptions: Vec::new(),
             valid_end: None,

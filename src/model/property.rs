@@ -2,6 +2,7 @@
 
 use super::{Expr, Model, Prefix, PropertyId};
 use crate::source::{Diagnostic, Span, nearest};
+use std::sync::Arc;
 
 /// A condition on one state, for every value of its parameters.
 #[derive(Clone, Debug)]
@@ -60,6 +61,9 @@ pub enum PropertyKind {
     Liveness(Predicate),
     /// Every run satisfies the formula, for every value of the parameters.
     Temporal(Vec<Prefix>, Ltl),
+    /// A temporal property of another model, with its id there. A Promela claim has one, since it
+    /// changes the runs that it watches.
+    Apart(Arc<Model>, PropertyId),
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +85,13 @@ impl PropertyId {
 }
 
 impl Property {
+    /// The name of the property that every Promela model has, whether or not it has `progress` labels.
+    pub const NON_PROGRESS: &str = "non_progress";
+
+    pub fn is_temporal(&self) -> bool {
+        matches!(self.kind, PropertyKind::Temporal(..) | PropertyKind::Apart(..))
+    }
+
     pub(super) fn built_in() -> Vec<Property> {
         [("range", PropertyKind::Range), ("undefined", PropertyKind::Undefined), ("deadlock", PropertyKind::Deadlock)]
             .map(|(name, kind)| Property { name: name.into(), kind, span: Span::default() })
@@ -120,6 +131,11 @@ impl Model {
 
     pub fn property_ids(&self) -> impl Iterator<Item = PropertyId> + use<> {
         (0..self.properties.len()).map(PropertyId::new)
+    }
+
+    /// The model whose runs a property speaks of, and the property's id there.
+    pub fn subject_of(self: &Arc<Self>, id: PropertyId) -> (&Arc<Model>, PropertyId) {
+        if let PropertyKind::Apart(model, id) = &self[id].kind { (model, *id) } else { (self, id) }
     }
 
     pub fn property_named(&self, name: &str) -> Result<PropertyId, Diagnostic> {

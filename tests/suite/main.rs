@@ -23,6 +23,7 @@ mod peers;
 mod proto;
 mod protocols;
 mod random_murphi;
+mod random_promela;
 mod reader_limits;
 mod reduction;
 mod report;

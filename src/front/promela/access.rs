@@ -3,22 +3,26 @@
 //! As in Spin, the mere attempt is an error, even if the statement then blocks.
 
 use super::Result;
-use super::action::Action;
-use super::expression::{all, any, equal, global, literal, not};
+use super::action::{Action, at_position};
+use super::expression::{all, any, binary, equal, global, literal, not};
+use super::process::variable;
+use super::program::{MAX_OBJECTS, Program, range};
 use super::state::{Lowering, channel_at};
 use super::syntax::{self, Direction, Field, Kind, Path, Query, Receive, Selector, Simple};
-use crate::model::{Binary, Block, Expr, ExprKind, GlobalId, StmtKind, Value};
+use crate::model::{Binary, Block, Domain, Expr, ExprKind, GlobalId, StmtKind, TypeId, TypeKind, Value};
 use crate::source::{Diagnostic, Span};
 
 const BOTH: &[Direction] = &[Direction::Send, Direction::Receive];
 
-/// One process's `xr` or `xs`.
+/// One process's `xr` or `xs`. As in Spin, it outlasts the process, and passes to the next with its pid.
 #[derive(Clone)]
 pub struct Claim {
     pub instance: usize,
     pub direction: Direction,
     /// A literal, or a variable that is set when the process starts.
     pub channel: Expr,
+    /// For a process that `run` starts and that can be removed: 0 until it starts, then 1 plus its pid.
+    holder: Option<Expr>,
 }
 
 /// One mention of a channel in a statement.
@@ -32,8 +36,10 @@ struct Use<'e, 't> {
 }
 
 impl<'e, 't> Use<'e, 't> {
-    fn of(receive: &'e Receive<'t>) -> Self {
-        Use { channel: &receive.channel, breaks: &[Direction::Receive], reorders: receive.random }
+    /// Spin takes `?<>` for `??` in a model that has both.
+    fn of(receive: &'e Receive<'t>, program: &Program) -> Self {
+        let reorders = receive.random || (receive.keeps && program.receives_at_random);
+        Use { channel: &receive.channel, breaks: &[Direction::Receive], reorders }
     }
 }
 
@@ -44,7 +50,14 @@ impl<'a, 't> Lowering<'a, 't> {
     /// Records the claims of a process. Returns the variables of those that are not known in advance.
     pub fn lay_out_claims(&mut self, instance: usize) -> Result<Vec<GlobalId>> {
         let (program, plan, mut variables) = (self.program, self.plan, Vec::new());
-        for (direction, path) in &program.proctypes[plan.instances[instance].proctype].claims {
+        let (declared, mut holder) = (&program.proctypes[plan.instances[instance].proctype].claims, None);
+        if let Some((_, first)) = declared.first().filter(|_| self.pids.contains_key(&instance)) {
+            let (name, span) = (format!("{}:claimant", plan.instances[instance].name), first.name.span);
+            let ty = range(&mut self.model, None, 0, MAX_OBJECTS as Value, span)?;
+            variables.push(self.model.add_global(name, ty, span)?);
+            holder = Some(global(&self.model, variables[0], span));
+        }
+        for (direction, path) in declared {
             let span = path.name.span;
             let channel = match plan.with_scope(program, Some(instance), |scope| scope.path(path)).scalar() {
                 Some(value) => Expr::integer(value, span),
@@ -55,7 +68,7 @@ impl<'a, 't> Lowering<'a, 't> {
                     global(&self.model, variable, span)
                 }
             };
-            self.claims.push(Claim { instance, direction: *direction, channel });
+            self.claims.push(Claim { instance, direction: *direction, channel, holder: holder.clone() });
         }
         Ok(variables)
     }
@@ -72,8 +85,23 @@ impl<'a, 't> Lowering<'a, 't> {
                 let (named, ..) = self.channels(path)?;
                 body.push(self.assign(claim.channel, named)?);
             }
+            if let Some(holder) = claim.holder {
+                let number = self.numbered_from_one(instance, holder.span);
+                body.push(StmtKind::Assign(holder, number).at(path.name.span));
+            }
         }
         Ok(())
+    }
+
+    fn numbered_from_one(&self, instance: usize, span: Span) -> Expr {
+        binary(Binary::Add, self.pid(instance, span), Expr::integer(1, span))
+    }
+
+    /// The variables of a process that go when it is removed.
+    pub fn transient(&self, instance: usize) -> Vec<GlobalId> {
+        let parts = self.claims_of(instance).flat_map(|claim| claim.holder.iter().chain([&claim.channel]));
+        let lasting = Vec::from_iter(parts.filter_map(variable));
+        self.model.processes.all[instance].variables.iter().copied().filter(|it| !lasting.contains(it)).collect()
     }
 
     /// A claim needs a buffered channel that no other process has claimed.
@@ -83,7 +111,7 @@ impl<'a, 't> Lowering<'a, 't> {
             let rendezvous = (1..).zip(&plan.channels).filter(|(_, channel)| channel.capacity == 0);
             let unfit = [0].into_iter().chain(rendezvous.map(|(value, _)| value));
             let mut wrong: Vec<_> = unfit.map(|value| equal(channel.clone(), Expr::integer(value, span))).collect();
-            wrong.push(self.is_claimed(&channel, |claim| claim.direction == direction && claim.instance != instance));
+            wrong.push(self.is_claimed(&channel, Some(instance), |claim| claim.direction == direction));
             let right = not(any(wrong, span));
             if literal(&right) != Some(1) {
                 body.push(self.require("exclusive_use", right, span));
@@ -91,28 +119,76 @@ impl<'a, 't> Lowering<'a, 't> {
         }
     }
 
-    /// Whether one of the claims that `counts` picks is now on a channel.
-    fn is_claimed(&mut self, channel: &Expr, counts: impl Fn(&Claim) -> bool) -> Expr {
+    /// Whether one of the claims that `counts` picks is now on a channel, other than those that `user` holds.
+    fn is_claimed(&mut self, channel: &Expr, user: Option<usize>, counts: impl Fn(&Claim) -> bool) -> Expr {
         let (span, differs) = (channel.span, |(a, b): (Value, Value)| a != b);
         let may_match = |claim: &&Claim| !literal(channel).zip(literal(&claim.channel)).is_some_and(differs);
-        let claims: Vec<_> = self.claims.iter().filter(|claim| counts(claim)).filter(may_match).cloned().collect();
-        // `timeout` waits for the removal of a terminated process, which ends its claims.
-        let (program, plan) = (self.program, self.plan);
-        let may_end = |claim: &Claim| program.proctypes[plan.instances[claim.instance].proctype].graph.terminates;
-        self.needs_removal |= self.running.is_none() && program.uses_timeout && claims.iter().any(may_end);
-        let holds =
-            |claim: Claim| all(vec![equal(channel.clone(), claim.channel), self.exists(claim.instance, span)], span);
-        any(claims.into_iter().map(holds).collect(), span)
+        let claims = self.claims.iter().filter(|claim| counts(claim) && Some(claim.instance) != user);
+        let mut cases = Vec::new();
+        for Claim { instance, channel: claimed, holder, .. } in Vec::from_iter(claims.filter(may_match).cloned()) {
+            // `timeout` waits for the removal of a terminated process, which frees its pid.
+            self.needs_removal |=
+                self.running.is_none() && self.program.uses_timeout && self.graph(instance).terminates;
+            cases.push(if self.running.is_none() {
+                all(vec![equal(channel.clone(), claimed), self.exists(instance, span)], span)
+            } else {
+                let holder = holder.unwrap_or_else(|| self.numbered_from_one(instance, span));
+                let free =
+                    user.map(|user| self.numbered_from_one(user, span)).into_iter().chain([Expr::integer(0, span)]);
+                let is_held = free.map(|free| binary(Binary::NotEqual, holder.clone(), free));
+                all([equal(channel.clone(), claimed)].into_iter().chain(is_held).collect(), span)
+            });
+        }
+        any(cases, span)
     }
 
     fn breaks_a_claim(&mut self, used: &Use<'_, 't>) -> Result<Expr> {
-        let (plan, user, (named, channels, _)) = (self.plan, self.instance, self.channels(used.channel)?);
-        Ok(self.is_claimed(&named, |claim| {
-            let is_candidate = |value| channel_at(plan, value).is_some_and(|at| channels.binary_search(&at).is_ok());
-            let intrudes = used.breaks.contains(&claim.direction) && Some(claim.instance) != user;
-            (intrudes || (used.reorders && claim.direction == Direction::Receive))
-                && literal(&claim.channel).is_none_or(is_candidate)
-        }))
+        let (plan, (named, channels, _)) = (self.plan, self.channels(used.channel)?);
+        let is_candidate = |value| channel_at(plan, value).is_some_and(|at| channels.binary_search(&at).is_ok());
+        let is_among = |claim: &Claim, directions: &[Direction]| {
+            directions.contains(&claim.direction) && literal(&claim.channel).is_none_or(is_candidate)
+        };
+        let intrudes = self.is_claimed(&named, self.instance, |claim| is_among(claim, used.breaks));
+        let reorders = self.is_claimed(&named, None, |claim| used.reorders && is_among(claim, &[Direction::Receive]));
+        Ok(any(vec![intrudes, reorders], named.span))
+    }
+
+    /// Empties each `chan` that names a channel of a process, as that is removed and its place is freed
+    /// for another. No later use can then reach the newer process's channel.
+    pub fn disown(&mut self, owner: usize, span: Span) -> Block {
+        let (program, plan) = (self.program, self.plan);
+        let owned = Vec::from_iter((1..).zip(&plan.channels).filter(|(_, it)| it.owner == Some(owner)).map(|it| it.0));
+        let outlives = |user: Option<usize>| user.is_none_or(|user| plan.may_outlive(program, user, owner));
+        let variables = self.storage.iter().filter(|&(&(user, id), _)| program.variables[id].rebound && outlives(user));
+        let queues = plan.channels.iter().zip(&self.queues).filter(|(channel, _)| outlives(channel.owner));
+        let mut holders =
+            Vec::from_iter(variables.map(|(_, &kept)| kept).chain(queues.filter_map(|(_, queue)| *queue)));
+        holders.sort();
+        holders.retain(|_| !owned.is_empty());
+        holders.into_iter().flat_map(|holder| self.empty_within(global(&self.model, holder, span), &owned)).collect()
+    }
+
+    fn empty_within(&mut self, place: Expr, channels: &[Value]) -> Block {
+        let span = place.span;
+        let ((binder, at), element) = match self.model[place.ty].kind.clone() {
+            _ if place.ty == self.program.channel => {
+                let is_gone = channels.iter().map(|&gone| equal(place.clone(), Expr::integer(gone, span))).collect();
+                let empty = vec![StmtKind::Assign(place, Expr::integer(0, span)).at(span)];
+                return vec![StmtKind::If(vec![(any(is_gone, span), empty)], Vec::new()).at(span)];
+            }
+            TypeKind::Record(fields) => {
+                let part = |(at, ty)| Expr::new(ExprKind::Field(Box::new(place.clone()), at), ty, span);
+                let parts = fields.iter().map(|field| field.ty).enumerate().map(part);
+                return parts.flat_map(|part| self.empty_within(part, channels)).collect();
+            }
+            TypeKind::Array { index, element } => (self.binder(index, Domain::Type, span), element),
+            TypeKind::Queue { element, .. } => {
+                (self.binder(TypeId::INTEGER, Domain::Slots(Box::new(place.clone())), span), element)
+            }
+            _ => return Vec::new(),
+        };
+        let each = self.empty_within(at_position(&place, at, element), channels);
+        Vec::from_iter((!each.is_empty()).then(|| StmtKind::For(binder, each).at(span)))
     }
 
     /// A local channel goes with its process.
@@ -162,7 +238,7 @@ impl<'a, 't> Lowering<'a, 't> {
     pub fn check_tried(&mut self, instance: usize, receive: &Receive<'t>, takes: bool, span: Span) -> Result<Block> {
         let operands = if takes { receive.operands() } else { receive.channel.indices().collect() };
         let sender = self.instance.replace(instance);
-        let checks = self.check_uses(&operands, Some(Use::of(receive)), span);
+        let checks = self.check_uses(&operands, Some(Use::of(receive, self.program)), span);
         self.instance = sender;
         checks
     }
@@ -189,19 +265,14 @@ impl<'a, 't> Lowering<'a, 't> {
 
     /// Whether a statement makes a use of a channel that meets a test.
     fn in_statement(&mut self, statement: &Simple<'t>, test: Test<'_, 'a, 't>, span: Span) -> Result<Expr> {
-        let (operands, own): (Vec<_>, _) = match statement {
-            Simple::Else => (Vec::new(), None),
-            Simple::Wait(value) | Simple::Assert(value) => (vec![value], None),
-            Simple::Print(values) => (values.iter().collect(), None),
-            Simple::Assign(target, value) => (target.indices().chain([value]).collect(), None),
-            Simple::Run(target, run) => (target.iter().flat_map(Path::indices).chain(&run.arguments).collect(), None),
-            Simple::Send { channel, values, sorted } => (
-                channel.indices().chain(values).collect(),
-                Some(Use { channel, breaks: &[Direction::Send], reorders: *sorted }),
-            ),
-            Simple::Receive(receive) => (receive.operands(), Some(Use::of(receive))),
+        let own = match statement {
+            Simple::Send { channel, sorted, .. } => {
+                Some(Use { channel, breaks: &[Direction::Send], reorders: *sorted })
+            }
+            Simple::Receive(receive) => Some(Use::of(receive, self.program)),
+            _ => None,
         };
-        self.in_any(&operands, own, test, span)
+        self.in_any(&statement.operands(), own, test, span)
     }
 
     fn in_any(

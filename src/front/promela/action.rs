@@ -2,11 +2,13 @@
 
 use super::INSTANCE_LIMIT;
 use super::Result;
+use super::events::Reaction;
 use super::expression::{all, any, binary, equal, global, literal, not};
-use super::flow::Edge;
+use super::graph::Edge;
+use super::known::constant;
 use super::plan::Starts;
 use super::state::{Lowering, Point};
-use super::syntax::{self, Direction, Field, Kind, Mode, Path, Query, Receive, Run, Simple};
+use super::syntax::{Direction, Field, Kind, Mode, Path, Query, Receive, Run, Simple};
 use crate::model::{Binary, Block, Domain, Expr, ExprKind, Quantifier, Stmt, StmtKind, TypeId, TypeKind, Value};
 use crate::source::{Diagnostic, Span};
 
@@ -43,18 +45,10 @@ impl<'t> Lowering<'_, 't> {
     /// A statement on a channel that is not known in advance has one action for each channel.
     pub fn actions(&mut self, instance: usize, at: usize, edge: &Edge<'t>) -> Result<Vec<Action>> {
         let span = edge.span;
-        let always = |body| vec![Action::new(Expr::boolean(true, span), body)];
+        // `timeout` is false whenever a statement that never blocks runs, unless an atomic sequence began with it.
+        let timeout = (edge.mode == Mode::Plain && !self.is_in_claim()).then_some(false);
         let mut actions = match &edge.statement {
-            Simple::Else => always(Vec::new()),
-            Simple::Print(values) => {
-                let mut body = Vec::new();
-                for value in values.iter().filter(|value| value.contains(&may_fail)) {
-                    let value = self.expr(value)?;
-                    let (local, _) = self.local("unused", value.ty, span);
-                    body.push(StmtKind::Let(local, value).at(span));
-                }
-                always(body)
-            }
+            Simple::Wait(condition) if self.is_in_claim() => vec![Action::new(self.condition(condition)?, Vec::new())],
             Simple::Wait(condition) => {
                 self.timeout = Some(true);
                 let on_timeout = condition.has_timeout().then(|| self.condition(condition)).transpose()?;
@@ -62,16 +56,6 @@ impl<'t> Lowering<'_, 't> {
                 let guard = self.condition(condition)?;
                 self.timeout = None;
                 vec![Action { on_timeout, ..Action::new(guard, Vec::new()) }]
-            }
-            Simple::Assert(condition) => {
-                let condition = self.condition(condition)?;
-                always(
-                    edge.assertion.map(|property| StmtKind::Assert(condition, property).at(span)).into_iter().collect(),
-                )
-            }
-            Simple::Assign(target, value) => {
-                let (place, value) = (self.place(target)?, self.expr(value)?);
-                always(vec![self.assign(place, value)?])
             }
             Simple::Send { channel, values, sorted } => {
                 let mut scalars = Vec::new();
@@ -83,20 +67,60 @@ impl<'t> Lowering<'_, 't> {
                 })?
             }
             Simple::Receive(receive) => {
-                let fields = self.slots(receive, true)?.len();
+                let fields = self.slots(&receive.fields, true)?.len();
                 self.check_receive(receive)?;
                 self.communicate(edge, &receive.channel, Direction::Receive, fields, |this, at| {
-                    this.receive(at, receive, span)
+                    Ok(vec![this.receive(at, receive, span)?])
                 })?
             }
-            Simple::Run(target, run) => match self.plan.instances[instance].starts.get(&at) {
-                Some(starts) => vec![self.run_process(run, starts, target.as_ref(), span)?],
+            Simple::Run(run, then) => match self.plan.instances[instance].starts.get(&at) {
+                Some(starts) => {
+                    let mut action = self.run_process(run, starts, span)?;
+                    then.iter().try_for_each(|then| self.effect(then, edge).map(|more| action.body.extend(more)))?;
+                    vec![action]
+                }
                 None => Vec::new(),
             },
+            other => {
+                self.timeout = timeout;
+                let body = self.effect(other, edge)?;
+                self.timeout = None;
+                vec![Action::new(Expr::boolean(true, span), body)]
+            }
         };
-        actions.extend(self.trespasses(&edge.statement, span)?);
+        if !self.is_in_claim() {
+            actions.extend(self.trespasses(&edge.statement, span)?);
+        }
         actions.retain(|action| literal(&action.guard) != Some(0) || action.on_timeout.is_some());
         Ok(actions)
+    }
+
+    /// What a statement that never blocks does.
+    fn effect(&mut self, statement: &Simple<'t>, edge: &Edge) -> Result<Block> {
+        let (span, mut body) = (edge.span, Vec::new());
+        match statement {
+            Simple::Print(values) => {
+                for value in values.iter().filter(|value| value.contains(&may_fail)) {
+                    let value = self.expr(value)?;
+                    let (local, _) = self.local("unused", value.ty, span);
+                    body.push(StmtKind::Let(local, value).at(span));
+                }
+            }
+            Simple::Assert(condition) => {
+                let condition = self.condition(condition)?;
+                body.push(match edge.assertion {
+                    Some(property) => StmtKind::Assert(condition, property).at(span),
+                    None => self.claim_asserts(condition, span),
+                });
+            }
+            Simple::Assign(target, value) => {
+                let (place, value) = (self.place(target)?, self.expr(value)?);
+                body.push(self.assign(place, value)?);
+            }
+            Simple::SetPriority(pid, priority) => body = self.set_priority(pid, priority)?,
+            _ => {}
+        }
+        Ok(body)
     }
 
     fn communicate(
@@ -105,7 +129,7 @@ impl<'t> Lowering<'_, 't> {
         path: &Path<'t>,
         direction: Direction,
         fields: usize,
-        action: impl Fn(&mut Self, usize) -> Result<Action>,
+        ways: impl Fn(&mut Self, usize) -> Result<Vec<Action>>,
     ) -> Result<Vec<Action>> {
         let (plan, span) = (self.plan, edge.span);
         let (named, channels, mut misused) = self.channels(path)?;
@@ -124,10 +148,9 @@ impl<'t> Lowering<'_, 't> {
                 misused = true;
                 continue;
             }
-            let mut action = action(self, channel)?;
-            action.guard = all(vec![names(channel), action.guard], span);
+            let if_named = |action: Action| Action { guard: all(vec![names(channel), action.guard], span), ..action };
+            actions.extend(ways(self, channel)?.into_iter().map(if_named));
             proper.push(names(channel));
-            actions.push(action);
         }
         if misused {
             let fault = self.require("channel_use", Expr::boolean(false, span), span);
@@ -166,36 +189,46 @@ impl<'t> Lowering<'_, 't> {
         self.flatten(message, &mut fields).map(|()| fields)
     }
 
-    fn send(&mut self, channel: usize, values: &[Expr], sorted: bool, span: Span) -> Result<Action> {
-        let pairs = values.iter().zip(&self.plan.channels[channel].fields);
+    fn send(&mut self, channel: usize, sent: &[Expr], sorted: bool, span: Span) -> Result<Vec<Action>> {
+        let pairs = sent.iter().zip(&self.plan.channels[channel].fields);
         let mut values: Vec<_> = pairs.map(|(value, &ty)| self.coerce(value.clone(), ty)).collect::<Result<_>>()?;
+        let Reaction { fails, mut body } = self.react(Direction::Send, channel, &values, span)?;
         let Some((queue, element)) = self.queue(channel, span) else {
-            return Ok(Action {
-                handshake: Some(Handshake::Offer(channel, values)),
-                ..Action::new(Expr::boolean(true, span), Vec::new())
-            });
+            // A `trace` sees an offer even if nobody takes it.
+            let unmatched = Action::new(fails, body.clone());
+            body.extend(self.react(Direction::Receive, channel, &values, span)?.body);
+            let offer = Action::new(Expr::boolean(true, span), body);
+            return Ok(vec![Action { handshake: Some(Handshake::Offer(channel, values)), ..offer }, unmatched]);
         };
+        let mut keys = Vec::new();
+        for value in sent.iter().filter(|_| sorted) {
+            let (value, (local, key)) = (self.as_number(value.clone())?, self.local("key", self.int, span));
+            body.push(StmtKind::Let(local, value).at(span));
+            keys.push(key);
+        }
         let message =
             if values.len() == 1 { values.remove(0) } else { Expr::new(ExprKind::Compose(values), element, span) };
-        let mut body = vec![StmtKind::Insert(queue.clone(), message).at(span)];
+        body.push(StmtKind::Insert(queue.clone(), message).at(span));
         if sorted {
-            body.push(self.sort_last(channel, &queue, element, span)?);
+            body.push(self.sort_last(channel, &queue, element, keys)?);
         }
-        Ok(Action::new(self.query(Query::Full(false), channel, span), body))
+        Ok(vec![Action::new(self.query(Query::Full(false), channel, span), body)])
     }
 
-    /// Moves the newest message to just before the first greater one.
-    fn sort_last(&mut self, channel: usize, queue: &Expr, element: TypeId, span: Span) -> Result<Stmt> {
+    /// Moves the newest message to just before the first one that is greater than `keys`: its values
+    /// before they were cut to the types of its fields.
+    fn sort_last(&mut self, channel: usize, queue: &Expr, element: TypeId, keys: Vec<Expr>) -> Result<Stmt> {
+        let span = queue.span;
         let (binder, at) = self.binder(TypeId::INTEGER, Domain::Slots(Box::new(queue.clone())), span);
         let ((moving, is_moving), (spare, spared)) =
             (self.local("moving", TypeId::BOOL, span), self.local("spare", element, span));
         let last = binary(Binary::Subtract, self.query(Query::Length, channel, span), Expr::integer(1, span));
         let (this, last) = (at_position(queue, at, element), at_position(queue, last, element));
         let mut greater = Expr::boolean(false, span);
-        for (a, b) in self.fields(this.clone())?.into_iter().zip(self.fields(last.clone())?).rev() {
-            let (a, b) = (self.as_number(a)?, self.as_number(b)?);
-            greater =
-                any(vec![binary(Binary::Greater, a.clone(), b.clone()), all(vec![equal(a, b), greater], span)], span);
+        for (field, key) in self.fields(this.clone())?.into_iter().zip(keys).rev() {
+            let field = self.as_number(field)?;
+            let is_above = binary(Binary::Greater, field.clone(), key.clone());
+            greater = any(vec![is_above, all(vec![equal(field, key), greater], span)], span);
         }
         let swap = [
             StmtKind::Assign(is_moving.clone(), Expr::boolean(true, span)),
@@ -211,9 +244,9 @@ impl<'t> Lowering<'_, 't> {
         Ok(StmtKind::Block(parts.map(|kind| kind.at(span)).into()).at(span))
     }
 
-    fn slots(&mut self, receive: &Receive<'t>, stores: bool) -> Result<Vec<Slot>> {
+    pub fn slots(&mut self, fields: &[Field<'t>], stores: bool) -> Result<Vec<Slot>> {
         let mut slots = Vec::new();
-        for field in &receive.fields {
+        for field in fields {
             match field {
                 Field::Ignore => slots.push(Slot::Ignore),
                 Field::Match(value) => {
@@ -264,7 +297,7 @@ impl<'t> Lowering<'_, 't> {
             // Polling a rendezvous channel is an error: this conversion always fails.
             return Ok(equal(Expr::integer(0, span).converted(self.initialised), Expr::integer(1, span)));
         };
-        let slots = self.slots(receive, false)?;
+        let slots = self.slots(&receive.fields, false)?;
         if !receive.random {
             let first = self.fields(at_position(&queue, Expr::integer(0, span), element))?;
             return Ok(all(
@@ -278,7 +311,7 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn receive(&mut self, channel: usize, receive: &Receive<'t>, span: Span) -> Result<Action> {
-        let slots = self.slots(receive, true)?;
+        let slots = self.slots(&receive.fields, true)?;
         let Some((queue, element)) = self.queue(channel, span) else {
             if receive.keeps {
                 let fault = self.require("channel_use", Expr::boolean(false, span), span);
@@ -290,6 +323,10 @@ impl<'t> Lowering<'_, 't> {
             });
         };
         let (mut body, mut position) = (Vec::new(), Expr::integer(0, span));
+        if !receive.keeps {
+            let first = self.fields(at_position(&queue, position.clone(), element))?;
+            body = self.react(Direction::Receive, channel, &first, span)?.body;
+        }
         if receive.random {
             // The position of the first match is how many messages come before any match.
             let (binder, at) = self.binder(TypeId::INTEGER, Domain::Slots(Box::new(queue.clone())), span);
@@ -308,29 +345,22 @@ impl<'t> Lowering<'_, 't> {
         Ok(Action::new(self.poll(receive, channel, span)?, body))
     }
 
-    fn run_process(&mut self, run: &Run<'t>, starts: &Starts, target: Option<&Path<'t>>, span: Span) -> Result<Action> {
+    fn run_process(&mut self, run: &Run<'t>, starts: &Starts, span: Span) -> Result<Action> {
         let mut branches = Vec::new();
         for &child in &starts.instances {
-            branches.push((self.is_at(child, Point::Unstarted, span), self.birth(child, &run.arguments, span)?));
+            branches.push((self.is_at(child, Point::Unstarted, span), self.birth(child, run, span)?));
         }
         let otherwise = match branches.pop_if(|_| !starts.may_run_out) {
             Some((_, last)) => last,
             None => vec![self.out_of_instances(run, span)],
         };
-        let mut body = if branches.is_empty() { otherwise } else { vec![StmtKind::If(branches, otherwise).at(span)] };
-        if let Some((target, running)) = target.zip(self.running) {
-            let (place, pid) = (
-                self.place(target)?,
-                binary(Binary::Subtract, global(&self.model, running, span), Expr::integer(1, span)),
-            );
-            body.push(self.assign(place, pid)?);
-        }
+        let body = if branches.is_empty() { otherwise } else { vec![StmtKind::If(branches, otherwise).at(span)] };
         Ok(Action { starts: starts.instances.clone(), ..Action::new(Expr::boolean(true, span), body) })
     }
 
-    fn birth(&mut self, child: usize, arguments: &[syntax::Expr<'t>], span: Span) -> Result<Block> {
+    fn birth(&mut self, child: usize, run: &Run<'t>, span: Span) -> Result<Block> {
         let (proctype, mut body) = (&self.program.proctypes[self.plan.instances[child].proctype], Vec::new());
-        for (&parameter, argument) in proctype.variables.iter().zip(arguments) {
+        for (&parameter, argument) in proctype.variables.iter().zip(&run.arguments) {
             if let Some(&kept) = self.storage.get(&(Some(child), parameter)) {
                 let value = self.expr(argument)?;
                 body.push(self.assign(global(&self.model, kept, span), value)?);
@@ -341,9 +371,15 @@ impl<'t> Lowering<'_, 't> {
             body.push(StmtKind::Assign(running.clone(), binary(Binary::Add, running, Expr::integer(1, span))).at(span));
         }
         let parent = self.instance.replace(child);
-        proctype.variables[proctype.parameters..]
-            .iter()
-            .try_for_each(|&variable| self.initialise(variable, &mut body))?;
+        for &variable in &proctype.variables[proctype.parameters..] {
+            if proctype.priority == Some(variable) {
+                // As in Spin, the priority of the proctype is only that of its active instances.
+                let priority = run.priority.as_ref().map_or(Ok(1), constant)?.max(1);
+                body.push(self.assign(self.priority(child, span), Expr::integer(priority, span))?);
+            } else {
+                self.initialise(variable, &mut body)?;
+            }
+        }
         self.stake_claims(child, &mut body)?;
         self.check_claims(child, &mut body);
         self.instance = parent;
@@ -377,6 +413,6 @@ fn may_fail(kind: &Kind) -> bool {
     }
 }
 
-fn at_position(collection: &Expr, position: Expr, element: TypeId) -> Expr {
+pub fn at_position(collection: &Expr, position: Expr, element: TypeId) -> Expr {
     Expr::new(ExprKind::Index(Box::new(collection.clone()), Box::new(position)), element, collection.span)
 }

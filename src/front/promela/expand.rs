@@ -1,28 +1,66 @@
-//! Token substitution, for `#define` and for `inline`.
+//! Macro expansion, by the rules of C99 and the extensions of GCC, which Spin runs.
+//!
+//! The tokens of an expansion take the place of the macro's name, and are read again together
+//! with what follows, so that one macro may name another whose arguments come later.
 
 use super::Result;
-use super::lexer::{Class, Token};
+use super::lexer::{self, Class, Token};
 use crate::front::syntax::deeper;
 use crate::source::Diagnostic;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
-/// The most tokens that expansion may handle in one model.
+/// The most tokens that the macros of one model, or its inlines, may produce.
 const MAX_TOKENS: usize = 1 << 22;
+const PREDEFINED: [&str; 4] = ["__COUNTER__", "__FILE__", "__LINE__", "__STDC__"];
 
+#[derive(Default)]
 pub struct Macro {
     pub parameters: Option<Vec<Rc<str>>>,
+    /// Its last parameter takes all the remaining arguments.
+    pub is_variadic: bool,
     pub body: Vec<Token>,
 }
+
+/// Counts tokens against the limit.
+#[derive(Default)]
+pub struct Allowance(usize);
 
 #[derive(Default)]
 pub struct Expander {
     pub macros: FxHashMap<Rc<str>, Rc<Macro>>,
-    /// An `inline` keeps the lines of its definition; a `#define` takes the place of its use.
-    pub inlines: bool,
+    pub allowance: Allowance,
+    /// Whether `defined` is an operator, as it is in `#if`.
+    pub in_condition: bool,
     /// The macros being expanded, which do not expand again.
-    active: Vec<Rc<str>>,
-    spent: usize,
+    active: FxHashSet<Rc<str>>,
+    counter: u32,
+}
+
+/// What is still to be read, last first.
+enum Pending {
+    Token(Token),
+    EndOf(Rc<str>),
+}
+
+/// One use of a macro.
+struct Call<'c> {
+    name: &'c Token,
+    definition: &'c Macro,
+    arguments: Vec<&'c [Token]>,
+    /// The arguments that have been expanded so far. None is expanded twice.
+    expanded: FxHashMap<usize, Vec<Token>>,
+    depth: usize,
+}
+
+impl Allowance {
+    pub fn spend(&mut self, tokens: usize, at: &Token) -> Result<()> {
+        self.0 += tokens;
+        if self.0 > MAX_TOKENS {
+            return Err(Diagnostic::error(at.span, format!("the model expands past the limit of {MAX_TOKENS} tokens")));
+        }
+        Ok(())
+    }
 }
 
 /// The comma-separated items after an opening parenthesis, and how many tokens they took with it.
@@ -43,94 +81,186 @@ pub fn parenthesised(tokens: &[Token]) -> Result<(Vec<&[Token]>, usize)> {
     Err(Diagnostic::error(tokens[0].span, "this parenthesis is never closed"))
 }
 
-/// As [`parenthesised`], where each item is one name.
-pub fn parameters(tokens: &[Token]) -> Result<(Vec<Rc<str>>, usize)> {
+/// A macro with the parameters after an opening parenthesis and no body, and how many tokens they took.
+pub fn header(tokens: &[Token]) -> Result<(Macro, usize)> {
     let (items, length) = parenthesised(tokens)?;
-    let names = items.into_iter().map(|item| match item {
-        [name] if name.class == Class::Word => Ok(name.text.clone()),
-        _ => Err(Diagnostic::error(item.first().unwrap_or(&tokens[0]).span, "expected the name of a parameter")),
-    });
-    Ok((names.collect::<Result<_>>()?, length))
+    let (mut names, mut is_variadic) = (Vec::new(), false);
+    for item in items {
+        names.push(match item {
+            [dots] if dots.is("...") && !is_variadic => "__VA_ARGS__".into(),
+            [name] if name.class == Class::Word && !is_variadic => name.text.clone(),
+            [name, dots] if name.class == Class::Word && dots.is("...") && !is_variadic => name.text.clone(),
+            _ => {
+                let span = item.first().unwrap_or(&tokens[0]).span;
+                return Err(Diagnostic::error(span, "expected the name of a parameter"));
+            }
+        });
+        is_variadic = item.last().is_some_and(|last| last.is("..."));
+    }
+    Ok((Macro { parameters: Some(names), is_variadic, body: Vec::new() }, length))
+}
+
+pub fn wrong_count(name: &Token, parameters: usize) -> Diagnostic {
+    Diagnostic::error(name.span, format!("`{}` takes {parameters} argument(s)", name.text))
+}
+
+impl Macro {
+    pub fn position(&self, token: &Token) -> Option<usize> {
+        self.parameters.iter().flatten().position(|parameter| *parameter == token.text)
+    }
+
+    /// The arguments within a pair of parentheses, one for each parameter.
+    fn arguments<'c>(&self, name: &Token, list: &'c [Token]) -> Result<Vec<&'c [Token]>> {
+        let Some(count) = self.parameters.as_ref().map(Vec::len) else { return Ok(Vec::new()) };
+        let (mut items, _) = parenthesised(list)?;
+        items.extend((items.is_empty() && count > 0).then_some(&[][..]));
+        if self.is_variadic && items.len() + 1 >= count {
+            items.truncate(count - 1);
+            let start = 1 + items.iter().map(|item| item.len() + 1).sum::<usize>();
+            items.push(list.get(start..list.len() - 1).unwrap_or_default());
+        }
+        if items.len() == count { Ok(items) } else { Err(wrong_count(name, count)) }
+    }
+}
+
+fn upcoming(pending: &mut [Pending]) -> Option<&mut Token> {
+    pending.iter_mut().rev().find_map(|item| if let Pending::Token(token) = item { Some(token) } else { None })
 }
 
 impl Expander {
-    pub fn spend(&mut self, tokens: usize, at: &Token) -> Result<()> {
-        self.spent += tokens;
-        if self.spent > MAX_TOKENS {
-            return Err(Diagnostic::error(at.span, format!("the model expands past the limit of {MAX_TOKENS} tokens")));
-        }
-        Ok(())
+    pub fn is_defined(&self, name: &Token) -> bool {
+        self.macros.contains_key(&name.text) || PREDEFINED.contains(&&*name.text)
     }
 
-    pub fn expand(&mut self, mut input: &[Token], output: &mut Vec<Token>, depth: usize) -> Result<()> {
-        let mut starts_line = false;
-        while let [token, rest @ ..] = input {
-            input = rest;
-            let first = output.len();
-            starts_line |= token.starts_line;
-            let called = rest.first().is_some_and(|next| next.is("("));
-            match self.macros.get(&token.text).filter(|found| called || found.parameters.is_none()).cloned() {
-                Some(_) if self.inlines && self.active.contains(&token.text) => {
-                    return Err(Diagnostic::error(token.span, format!("the inline `{}` uses itself", token.text)));
-                }
-                Some(found) if !self.active.contains(&token.text) => {
-                    let depth = deeper(depth, token.span)?;
-                    let (arguments, length) =
-                        if found.parameters.is_some() { parenthesised(rest)? } else { (Vec::new(), 0) };
-                    input = &rest[length..];
-                    self.spend(length + 1, token)?;
-                    let body = self.substitute(token, &found, arguments, depth)?;
-                    self.active.push(token.text.clone());
-                    self.expand(&body, output, depth)?;
-                    self.active.pop();
-                }
-                _ => output.push(token.clone()),
+    pub fn expand(&mut self, input: &[Token], depth: usize) -> Result<Vec<Token>> {
+        let (mut pending, mut output) = (Vec::from_iter(input.iter().rev().cloned().map(Pending::Token)), Vec::new());
+        while let Some(name) = self.next(&mut pending) {
+            let is_called = upcoming(&mut pending).is_some_and(|next| next.is("("));
+            let definition = self.macros.get(&name.text).filter(|found| is_called || found.parameters.is_none());
+            let Some(definition) = definition.filter(|_| !name.is_inert).cloned() else {
+                output.push(self.plain(name, &mut pending)?);
+                continue;
+            };
+            let list = if definition.parameters.is_some() { self.list(&mut pending) } else { Vec::new() };
+            if let Some((last, next)) = list.last().zip(upcoming(&mut pending)) {
+                next.is_spaced |= last.line != name.line;
             }
-            if let Some(first) = output.get_mut(first) {
-                first.starts_line = std::mem::take(&mut starts_line);
+            self.allowance.spend(list.len() + 1, &name)?;
+            let (arguments, depth) = (definition.arguments(&name, &list)?, deeper(depth, name.span)?);
+            let mut call = Call { name: &name, definition: &definition, arguments, expanded: <_>::default(), depth };
+            let mut body = self.substitute(&mut call, &definition.body)?;
+            body.iter_mut().take(1).for_each(|first| first.is_spaced = false);
+            deeper(self.active.len(), name.span)?;
+            self.active.insert(name.text.clone());
+            pending.push(Pending::EndOf(name.text.clone()));
+            let placed = |token| Token { span: name.span, line: name.line, starts_line: false, ..token };
+            pending.extend(body.into_iter().rev().map(placed).map(Pending::Token));
+            if let Some(next) = upcoming(&mut pending) {
+                next.starts_line |= name.starts_line;
+                next.is_spaced |= name.is_spaced;
             }
         }
-        Ok(())
+        Ok(output)
     }
 
-    fn substitute(
-        &mut self,
-        name: &Token,
-        found: &Macro,
-        mut arguments: Vec<&[Token]>,
-        depth: usize,
-    ) -> Result<Vec<Token>> {
-        let parameters = found.parameters.as_deref().unwrap_or_default();
-        arguments.extend((parameters.len() == 1 && arguments.is_empty() && !self.inlines).then_some(&[][..]));
-        if arguments.len() != parameters.len() {
-            return Err(Diagnostic::error(
-                name.span,
-                format!("`{}` takes {} argument(s)", name.text, parameters.len()),
-            ));
-        }
-        let pastes = |at: usize| found.body.get(at).is_some_and(|token| token.is("##"));
-        let mut body: Vec<Token> = Vec::new();
-        for (at, token) in found.body.iter().enumerate().filter(|(at, _)| !pastes(*at)) {
-            let (first, pasted) = (body.len(), pastes(at.wrapping_sub(1)));
-            match parameters.iter().position(|parameter| *parameter == token.text) {
-                Some(position) if pasted || pastes(at + 1) => body.extend_from_slice(arguments[position]),
-                Some(position) => self.expand(arguments[position], &mut body, depth)?,
-                None if token.is("#") => {
-                    return Err(Diagnostic::error(token.span, "paramcheck does not read `#` in a macro's body"));
+    fn next(&mut self, pending: &mut Vec<Pending>) -> Option<Token> {
+        loop {
+            match pending.pop()? {
+                Pending::EndOf(name) => drop(self.active.remove(&name)),
+                Pending::Token(token) => {
+                    return Some(Token { is_inert: token.is_inert || self.active.contains(&token.text), ..token });
                 }
-                None => body.push(token.clone()),
-            }
-            self.spend(body.len() - first + parameters.len(), name)?;
-            for (offset, new) in body[first..].iter_mut().enumerate() {
-                new.span = if self.inlines { token.span } else { name.span };
-                new.starts_line = offset == 0 && token.starts_line;
-            }
-            if pasted && (1..body.len()).contains(&first) {
-                let right = body.remove(first);
-                self.spend(body[first - 1].text.len() + right.text.len(), name)?;
-                body[first - 1].text = format!("{}{}", body[first - 1].text, right.text).into();
             }
         }
-        Ok(body)
+    }
+
+    /// The tokens from an opening parenthesis to its partner, or to the end.
+    fn list(&mut self, pending: &mut Vec<Pending>) -> Vec<Token> {
+        let (mut list, mut open) = (Vec::new(), 0);
+        while let Some(token) = (list.is_empty() || open > 0).then(|| self.next(pending)).flatten() {
+            open += i64::from(token.is("(")) - i64::from(token.is(")"));
+            list.push(token);
+        }
+        list
+    }
+
+    /// What a token that names none of the model's macros stands for.
+    fn plain(&mut self, token: Token, pending: &mut Vec<Pending>) -> Result<Token> {
+        let number = match &*token.text {
+            "defined" if self.in_condition => match &self.list(pending)[..] {
+                [name] | [_, name, _] if name.class == Class::Word => self.is_defined(name).into(),
+                _ => return Err(Diagnostic::error(token.span, "`defined` needs a name")),
+            },
+            // A verifier prints nothing, so the name does not matter.
+            "__FILE__" => return Ok(token.replaced(Class::String, "\"\"")),
+            "__LINE__" => token.line,
+            "__STDC__" => 1,
+            "__COUNTER__" => {
+                self.counter += 1;
+                self.counter - 1
+            }
+            _ => return Ok(token),
+        };
+        Ok(token.replaced(Class::Number, number.to_string()))
+    }
+
+    fn expanded(&mut self, call: &mut Call, position: usize) -> Result<Vec<Token>> {
+        if !call.expanded.contains_key(&position) {
+            let tokens = self.expand(call.arguments[position], call.depth)?;
+            call.expanded.insert(position, tokens);
+        }
+        Ok(call.expanded[&position].clone())
+    }
+
+    /// Part of a macro's body, with its parameters replaced and `#` and `##` applied.
+    fn substitute(&mut self, call: &mut Call, mut rest: &[Token]) -> Result<Vec<Token>> {
+        let (definition, mut output) = (call.definition, Vec::<Token>::new());
+        let variadic = definition.is_variadic.then(|| call.arguments.len() - 1);
+        let (mut pastes, mut left_is_empty) = (false, true);
+        while let Some(token) = rest.split_off_first() {
+            if token.is("##") {
+                pastes = true;
+                continue;
+            }
+            let (position, next) = (definition.position(token), rest.first());
+            let next_is = |text| next.is_some_and(|next| next.is(text));
+            let mut piece = match (position, next.and_then(|next| definition.position(next)), variadic) {
+                (Some(at), ..) if pastes || next_is("##") => call.arguments[at].to_vec(),
+                (Some(at), ..) => self.expanded(call, at)?,
+                (_, Some(at), _) if token.is("#") => {
+                    rest = &rest[1..];
+                    let text = format!("{:?}", lexer::spelled(call.arguments[at]));
+                    self.allowance.spend(text.len(), call.name)?;
+                    vec![token.replaced(Class::String, text)]
+                }
+                (.., Some(at)) if token.is("__VA_OPT__") && next_is("(") => {
+                    let (optional, after) = rest.split_at(parenthesised(rest)?.1);
+                    rest = after;
+                    let is_wanted = !self.expanded(call, at)?.is_empty();
+                    self.substitute(call, if is_wanted { &optional[1..optional.len() - 1] } else { &[] })?
+                }
+                _ => vec![token.clone()],
+            };
+            self.allowance.spend(piece.len() + call.arguments.len(), call.name)?;
+            piece.iter_mut().take(1).for_each(|first| first.is_spaced = token.is_spaced);
+            let (is_empty, is_joined) = (piece.is_empty(), std::mem::take(&mut pastes) && !left_is_empty);
+            if is_joined && position.is_some() && position == variadic && output.last().is_some_and(|it| it.is(",")) {
+                // GCC drops the comma of `, ## __VA_ARGS__` when no arguments follow.
+                output.pop_if(|_| is_empty);
+            } else if let Some(left) = output.pop_if(|_| is_joined && !is_empty) {
+                output.extend(self.paste(&left, &piece.remove(0), call.name)?);
+            }
+            left_is_empty = is_empty && !is_joined;
+            output.extend(piece);
+        }
+        Ok(output)
+    }
+
+    fn paste(&mut self, left: &Token, right: &Token, name: &Token) -> Result<Vec<Token>> {
+        let text = format!("{}{}", left.text, right.text);
+        self.allowance.spend(text.len(), name)?;
+        let mut tokens = lexer::tokens(&text, 0).map_err(|error| Diagnostic::error(name.span, error.message))?;
+        tokens.iter_mut().take(1).for_each(|first| first.is_spaced = left.is_spaced);
+        Ok(tokens)
     }
 }

@@ -3,9 +3,8 @@
 
 use super::Result;
 use super::known::{Known, Scope, as_int, constant};
-use super::program::unknown;
-use super::state::{Lowering, Point, channel_at};
-use super::syntax::{self, Kind, Mode, Path, Query, Remote, Selector};
+use super::state::{Lowering, channel_at};
+use super::syntax::{self, Kind, Path, Query, Selector};
 use crate::model::{
     Binary, Expr, ExprKind, GlobalId, Model, Stmt, StmtKind, TypeId, TypeKind, Unary, Value, apply_binary,
 };
@@ -30,6 +29,7 @@ fn join(op: Binary, mut operands: Vec<Expr>, span: Span) -> Expr {
                 can_fail |= matches!(
                     part.kind,
                     ExprKind::Index(..)
+                        | ExprKind::Call(..)
                         | ExprKind::Convert(_)
                         | ExprKind::Binary(Binary::Divide | Binary::Remainder, ..)
                 )
@@ -121,7 +121,7 @@ impl<'t> Lowering<'_, 't> {
     }
 
     /// Two values in one type: both `mtype` where they can be, else both numbers.
-    fn unify(&mut self, a: Expr, b: Expr) -> Result<(Expr, Expr)> {
+    pub fn unify(&mut self, a: Expr, b: Expr) -> Result<(Expr, Expr)> {
         let mtype = self.program.mtype;
         let fits = |expr: &Expr| {
             expr.ty == mtype || literal(expr).is_some_and(|value| self.model[mtype].values().contains(&value))
@@ -217,41 +217,24 @@ impl<'t> Lowering<'_, 't> {
                 self.unify(a, b).map(|(a, b)| conditional(condition, a, b))?
             }
             Kind::Temporal(..) => return Err(refuse("a temporal formula has no value here")),
-            Kind::Timeout => Expr::boolean(
-                self.timeout.ok_or_else(|| refuse("`timeout` is read only as a condition to wait for"))?,
-                span,
-            ),
+            Kind::Timeout => {
+                Expr::boolean(self.timeout.ok_or_else(|| refuse("paramcheck does not read `timeout` here"))?, span)
+            }
             Kind::Pid => self.pid(self.instance.ok_or_else(|| refuse("`_pid` is used outside a process"))?, span),
-            Kind::Running => self
-                .running
-                .map(|running| global(&self.model, running, span))
-                .ok_or_else(|| refuse("`_nr_pr` has no value here"))?,
+            Kind::Running | Kind::Started => {
+                let running = self.running.ok_or_else(|| refuse("`_nr_pr` has no value here"))?;
+                let more = if matches!(expr.kind, Kind::Started) { -1 } else { self.counts_claim().into() };
+                let running = global(&self.model, running, span);
+                if more == 0 { running } else { binary(Binary::Add, running, Expr::integer(more, span)) }
+            }
+            Kind::NoProgress => self.makes_no_progress(span),
+            Kind::Inquiry(inquiry, pid) => self.inquire(*inquiry, pid)?,
+            Kind::Blank => return Err(refuse("`_` has no value")),
+            Kind::Run(_) => unreachable!("each `run` is taken out when it is resolved"),
             Kind::Query(query, channel) => self.on_channel(channel, |this, at| Ok(this.query(*query, at, span)))?,
             Kind::Poll(receive) => self.on_channel(&receive.channel, |this, at| this.poll(receive, at, span))?,
-            Kind::At(remote, label) => {
-                let graph = &self.program.proctypes[remote.proctype].graph;
-                let &at = graph
-                    .labels
-                    .get(label.text)
-                    .ok_or_else(|| unknown("label", *label, graph.labels.keys().copied()))?;
-                let points = [Point::At(at), Point::Holding(at)];
-                let points = &points[..if graph.locations[at].mode == Mode::Plain { 1 } else { 2 }];
-                self.remotely(remote, Expr::boolean(false, span), |this, instance| {
-                    Ok(any(points.iter().map(|&point| this.is_at(instance, point, span)).collect(), span))
-                })?
-            }
-            Kind::Inside(remote, path) => {
-                let (program, mut path) = (self.program, path.clone());
-                let (locals, name) =
-                    (&program.proctypes[remote.proctype].variables, |&id: &usize| program.variables[id].name.text);
-                let found = locals.iter().find(|id| name(id) == path.name.text);
-                program.select(
-                    *found.ok_or_else(|| unknown("local variable", path.name, locals.iter().map(name)))?,
-                    &mut path,
-                )?;
-                program.first_element(&mut path);
-                self.remotely(remote, Expr::integer(0, span), |this, instance| this.read(&path, Some(instance)))?
-            }
+            Kind::At(remote, label) => self.remote_label(remote, *label, span)?,
+            Kind::Inside(remote, path) => self.remote_variable(remote, path, span)?,
         };
         Ok(Expr { span, ..lowered })
     }
@@ -293,31 +276,8 @@ impl<'t> Lowering<'_, 't> {
         }
     }
 
-    /// A value in the instance with the given pid, or else in the first one.
-    fn remotely(
-        &mut self,
-        remote: &Remote<'t>,
-        absent: Expr,
-        value: impl Fn(&mut Self, usize) -> Result<Expr>,
-    ) -> Result<Expr> {
-        let (span, mut result) = (absent.span, absent);
-        let pid = remote.pid.as_ref().map(|pid| self.number(pid)).transpose()?;
-        for instance in
-            (0..self.plan.instances.len()).rev().filter(|&at| self.plan.instances[at].proctype == remote.proctype)
-        {
-            let named = pid.iter().map(|pid| equal(self.pid(instance, span), pid.clone())).collect();
-            let (named, mut found) =
-                (all(vec![all(named, span), self.exists(instance, span)], span), value(self, instance)?);
-            if found.ty != TypeId::BOOL {
-                (found, result) = self.unify(found, result)?;
-            }
-            result = conditional(named, found, result);
-        }
-        Ok(result)
-    }
-
     /// The value of a path. Its indices are the current process's, and its variable is `owner`'s.
-    fn read(&mut self, path: &Path<'t>, owner: Option<usize>) -> Result<Expr> {
+    pub fn read(&mut self, path: &Path<'t>, owner: Option<usize>) -> Result<Expr> {
         let (variable, span) = (&self.program.variables[path.variable], path.name.span);
         let constant = self.plan.constant(self.program, owner, path.variable);
         let value =

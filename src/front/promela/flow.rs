@@ -1,93 +1,66 @@
-//! The control-flow graph of a proctype. Each edge is one statement; jumps are followed here.
+//! Builds the [`Graph`] of a proctype from its statements. Jumps are followed here.
 
 use super::Result;
-use super::program::{Initial, Resolver, declared_twice, unknown};
+use super::graph::{Choice, Edge, Escape, Graph, Location};
+use super::labels::{Labels, Marks, Mention};
+use super::program::{Initial, Resolver};
 use super::syntax::{
-    Declaration, Declarator, Direction, Does, Expr, Field, Kind, Mode, Name, Path, Query, Receive, Sequence, Simple,
-    Statement, Type,
+    Declaration, Direction, Does, Expr, Kind, Mode, Name, Path, Role, Sequence, Simple, Statement, Type,
 };
-use crate::model::{Binary, PropertyId, PropertyKind, TypeKind, Value};
+use crate::model::{PropertyId, PropertyKind};
 use crate::source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-/// Spin turns a `select` over this many literal values, or fewer, into a single choice.
-const MAX_DIRECT_SELECT: Value = 33;
-
-pub struct Edge<'t> {
-    pub statement: Simple<'t>,
-    pub mode: Mode,
-    pub target: usize,
-    /// Whether it passes a jump outside every atomic sequence on the way to its target.
-    pub leaves: bool,
-    pub assertion: Option<PropertyId>,
-    pub span: Span,
-}
-
-/// An edge that can be taken from a location.
-#[derive(Clone, Copy)]
-pub struct Choice {
-    pub edge: usize,
-    /// It is enabled only if none is of the location's earlier choices, from this position on.
-    pub yields_from: Option<usize>,
-    /// To take it is an error, since Spin commits to an earlier option of the `d_step`, which blocks.
-    pub is_too_late: bool,
-}
-
-#[derive(Clone)]
-pub struct Location<'t> {
-    pub choices: Vec<Choice>,
-    /// What is around it; the location before an `atomic` is not within it.
-    pub mode: Mode,
-    pub labels: Vec<&'t str>,
-    /// Whether a process may stay here for ever.
-    pub is_end: bool,
-    pub span: Span,
-}
-
-#[derive(Default)]
-pub struct Graph<'t> {
-    pub locations: Vec<Location<'t>>,
-    pub edges: Vec<Edge<'t>>,
-    pub labels: FxHashMap<&'t str, usize>,
-    pub entry: usize,
-    pub exit: usize,
-    /// Whether anything leads to `exit`.
-    pub terminates: bool,
-}
 
 /// Where a location that is only a jump leads.
 #[derive(Clone, Copy)]
 enum Jump<'t> {
     To(usize),
-    Label(Name<'t>),
+    Label(Mention<'t>),
 }
 
 struct Builder<'r, 't> {
     resolver: &'r mut Resolver<'t>,
+    role: Role,
     graph: Graph<'t>,
+    labels: Labels<'t>,
     jumps: FxHashMap<usize, Jump<'t>>,
     /// The jumps that are outside every atomic sequence, or lead through one that is.
     leaving: FxHashSet<usize>,
     claims: Vec<(Direction, Path<'t>)>,
-    /// The edges that begin an option and have an `end` label.
-    ending: Vec<usize>,
+    escapes: Vec<Escape>,
+    /// For each location, the edges that Spin tests before it starts a `d_step` there.
+    tests: FxHashMap<usize, Tests>,
     mode: Mode,
     /// Where `break` leads.
     exit: Option<usize>,
+    /// The innermost `unless` around the current statement.
+    escape: Option<usize>,
     /// Until the first statement, declarations take effect when the process is created.
     started: bool,
 }
 
+/// Spin tests only the options that begin with a condition, a send, a receive or `else`.
+#[derive(Default)]
+struct Tests {
+    edges: Vec<usize>,
+    /// Whether they are those of an `if`, which Spin finds even at the start of a block.
+    of_if: bool,
+    /// Whether they are within a block, and so are overlooked if that begins an option.
+    are_overlooked: bool,
+}
+
 pub fn build<'t>(
     resolver: &mut Resolver<'t>,
+    role: Role,
     body: Sequence<'t>,
     span: Span,
 ) -> Result<(Graph<'t>, Vec<(Direction, Path<'t>)>)> {
-    let (graph, jumps, leaving, claims, ending) = Default::default();
+    let (graph, labels, jumps, leaving, claims, escapes, tests, exit, escape, started) = Default::default();
+    let mode = Mode::Plain;
     let mut builder =
-        Builder { resolver, graph, jumps, leaving, claims, ending, mode: Mode::Plain, exit: None, started: false };
+        Builder { resolver, role, graph, labels, jumps, leaving, claims, escapes, tests, mode, exit, escape, started };
     let (entry, exit) = (builder.location(span), builder.location(span));
-    builder.graph.locations[exit].is_end = true;
+    builder.graph.locations[exit].marks.end = true;
     builder.sequence(body, entry, exit, false)?;
     (builder.graph.entry, builder.graph.exit) = (builder.follow(entry)?, exit);
     for edge in 0..builder.graph.edges.len() {
@@ -95,38 +68,64 @@ pub fn build<'t>(
         builder.graph.edges[edge].target = builder.follow(next)?;
         builder.graph.edges[edge].leaves = builder.leaving.contains(&next);
     }
-    builder.graph.terminates =
-        builder.graph.entry == exit || builder.graph.edges.iter().any(|edge| edge.target == exit);
-    builder.mark_ends();
-    Ok((builder.graph, builder.claims))
+    for escape in 0..builder.escapes.len() {
+        builder.escapes[escape].entry = builder.follow(builder.escapes[escape].entry)?;
+    }
+    let Builder { mut graph, labels, escapes, claims, .. } = builder;
+    graph.add_escapes(&escapes);
+    graph.labels = labels.firsts();
+    graph.terminates = graph.places().contains(&exit);
+    Ok((graph, claims))
 }
 
-fn statement(kind: Does, span: Span) -> Statement {
-    Statement { labels: Vec::new(), kind, span }
+/// Drops each `skip` that follows another, or a `printf`, before the end of an option, as Spin does.
+fn prune(option: &mut Sequence) {
+    let (mut left, mut is_after_skip) = (option.len(), false);
+    option.retain(|Statement { labels, kind, .. }| {
+        let is_skip =
+            labels.is_empty() && matches!(kind, Does::Simple(Simple::Wait(Expr { kind: Kind::Number(1), .. })));
+        let is_print = labels.is_empty() && matches!(kind, Does::Simple(Simple::Print(_)));
+        left -= 1;
+        !(std::mem::replace(&mut is_after_skip, is_skip || is_print) && is_skip && left > 0)
+    });
 }
 
 impl<'t> Builder<'_, 't> {
     fn location(&mut self, span: Span) -> usize {
-        self.graph.locations.push(Location {
-            choices: Vec::new(),
-            mode: self.mode,
-            labels: Vec::new(),
-            is_end: false,
-            span,
-        });
+        let (choices, labels, marks, opens) = Default::default();
+        self.graph.locations.push(Location { choices, mode: self.mode, labels, marks, opens, span });
         self.graph.locations.len() - 1
     }
 
-    /// No jump is labelled, so jumps form no cycle.
+    fn warn(&mut self, warning: Diagnostic) {
+        let warnings = &mut self.resolver.program.model.warnings;
+        warnings.extend((!warnings.contains(&warning)).then_some(warning));
+    }
+
+    /// Whether anything but a `goto` can tell that a process is at a label.
+    fn is_seen(&self, label: &Name) -> bool {
+        Marks::of(label.text).any() || self.resolver.remote_labels.contains(label.text)
+    }
+
     fn follow(&mut self, start: usize) -> Result<usize> {
         let (mut at, mut passed) = (start, Vec::new());
         while let Some(&jump) = self.jumps.get(&at) {
+            if passed.len() > self.jumps.len() {
+                // The jumps form a cycle, in which the process idles for ever.
+                self.jumps.remove(&at);
+                let (span, mode) = (self.graph.locations[at].span, self.graph.locations[at].mode);
+                self.edge(Simple::Wait(Expr::number(1, span)), span, at, at)?;
+                self.graph.edges.iter_mut().rev().take(1).for_each(|idle| idle.mode = mode);
+                passed.retain(|&other| other != at);
+                break;
+            }
             passed.push(at);
             at = match jump {
                 Jump::To(next) => next,
-                Jump::Label(name) => {
-                    let labels = &self.graph.labels;
-                    *labels.get(name.text).ok_or_else(|| unknown("label", name, labels.keys().copied()))?
+                Jump::Label(goto) => {
+                    let (next, warning) = self.labels.target(goto)?;
+                    warning.into_iter().for_each(|warning| self.warn(warning));
+                    next
                 }
             };
         }
@@ -137,41 +136,24 @@ impl<'t> Builder<'_, 't> {
         Ok(at)
     }
 
-    /// `steps` says that `from` must have an edge of its own: it is labelled, or begins an option.
+    /// `steps` says that `from` must have an edge of its own: it begins an option, or has a label that is seen.
     fn sequence(&mut self, body: Sequence<'t>, mut from: usize, to: usize, mut steps: bool) -> Result<()> {
-        for Statement { labels, kind, span } in body {
-            self.graph.locations[from].span = span;
-            for label in labels {
-                if self.graph.labels.insert(label.text, from).is_some() {
-                    return Err(declared_twice(label));
+        for statement in body {
+            let (start, main) = self.resolver.unfold(statement, self.mode)?;
+            for Statement { labels, kind, span } in start.into_iter().chain([main]) {
+                let (here, mentions) = (from, Vec::from_iter(labels.iter().map(|&label| self.labels.mention(label))));
+                steps |= labels.iter().any(|label| self.is_seen(label));
+                let location = &mut self.graph.locations[here];
+                location.span = span;
+                location.labels.extend(labels.iter().map(|label| label.text));
+                labels.iter().for_each(|label| location.marks.add(Marks::of(label.text)));
+                for part in self.declare(kind)? {
+                    let next = self.location(span);
+                    self.started = true;
+                    self.statement(part, span, from, next, std::mem::take(&mut steps))?;
+                    from = next;
                 }
-                self.graph.locations[from].labels.push(label.text);
-                self.graph.locations[from].is_end |= label.text.starts_with("end");
-                if ["accept", "progress"].iter().any(|kind| label.text.starts_with(kind)) {
-                    let cause = "`accept` and `progress` labels are not checked; state the property in an `ltl` block";
-                    let warnings = &mut self.resolver.program.model.warnings;
-                    if warnings.iter().all(|warning| warning.message != cause) {
-                        warnings.push(Diagnostic::warning(label.span, cause));
-                    }
-                }
-                steps = true;
-            }
-            let parts = match kind {
-                Does::Declare(declaration) => self.declare(declaration)?,
-                Does::Claim(direction, channels) => {
-                    for mut channel in channels {
-                        self.resolver.channel(&mut channel)?;
-                        self.claims.push((direction, channel));
-                    }
-                    Vec::new()
-                }
-                other => vec![other],
-            };
-            for part in parts {
-                let next = self.location(span);
-                self.started = true;
-                self.statement(part, span, from, next, std::mem::take(&mut steps))?;
-                from = next;
+                mentions.into_iter().try_for_each(|label| self.labels.define(label, here))?;
             }
         }
         self.jump(Jump::To(to), self.graph.locations[from].span, from, steps)
@@ -181,22 +163,37 @@ impl<'t> Builder<'_, 't> {
         if steps {
             let next = self.location(span);
             self.statement(Does::skip(span), span, from, next, true)?;
-            from = next;
+            self.tests.remove(&std::mem::replace(&mut from, next));
         }
         self.jumps.insert(from, jump);
         Ok(())
     }
 
-    /// Declares variables, and returns the assignments that stand for a declaration among statements.
-    fn declare(&mut self, Declaration { ty, items }: Declaration<'t>) -> Result<Vec<Does<'t>>> {
+    /// Makes a statement's declarations, and returns what is left of it. Among statements, a
+    /// declaration is an assignment.
+    fn declare(&mut self, kind: Does<'t>) -> Result<Vec<Does<'t>>> {
+        let Declaration { visibility, ty, items } = match kind {
+            Does::Declare(declaration) => declaration,
+            Does::Claim(direction, channels) => {
+                for mut channel in channels {
+                    self.resolver.channel(&mut channel)?;
+                    self.claims.push((direction, channel));
+                }
+                return Ok(Vec::new());
+            }
+            other => return Ok(vec![other]),
+        };
         let mut assignments = Vec::new();
         for item in items {
             let (name, is_array) = (item.name, item.length.is_some());
-            let id = self.resolver.declare(ty, item)?;
-            let program = &mut self.resolver.program;
-            let initial = &mut program.variables[id].initial;
+            let id = self.resolver.declare(visibility, ty, item)?;
+            let initial = &mut self.resolver.program.variables[id].initial;
             let value = match initial {
-                _ if !self.started || matches!(ty, Type::Named(_)) => continue,
+                _ if !self.started => continue,
+                _ if matches!(ty, Type::Named(_)) => {
+                    assignments.push(Does::Simple(Simple::Print(Vec::new())));
+                    continue;
+                }
                 Initial::Zero => Expr::number(0, name.span),
                 Initial::Value(value) => value.clone(),
                 Initial::List(_) | Initial::Channel(..) => continue,
@@ -204,7 +201,7 @@ impl<'t> Builder<'_, 't> {
             *initial = Initial::Zero;
             if is_array {
                 let cause = "as in Spin, declaring an array among statements sets only its first element";
-                program.model.warnings.push(Diagnostic::warning(name.span, cause));
+                self.warn(Diagnostic::warning(name.span, cause));
             }
             assignments.push(Does::Simple(Simple::Assign(Path::new(name, Vec::new()), value)));
         }
@@ -212,10 +209,12 @@ impl<'t> Builder<'_, 't> {
     }
 
     fn statement(&mut self, kind: Does<'t>, span: Span, from: usize, to: usize, steps: bool) -> Result<()> {
-        let simple = |simple: Simple<'t>| statement(Does::Simple(simple), span);
         match kind {
             Does::Simple(statement) => self.edge(statement, span, from, to),
-            Does::Goto(label) => self.jump(Jump::Label(label), span, from, steps),
+            Does::Goto(label) => {
+                let goto = self.labels.mention(label);
+                self.jump(Jump::Label(goto), span, from, steps)
+            }
             Does::Break => {
                 let exit = self.exit.ok_or_else(|| Diagnostic::error(span, "`break` is outside any loop"))?;
                 self.jump(Jump::To(exit), span, from, steps)
@@ -227,113 +226,115 @@ impl<'t> Builder<'_, 't> {
                 self.exit = outer;
                 Ok(())
             }
-            Does::Block(mode, body) => {
-                let outer = self.mode;
-                self.mode = outer.max(mode);
-                self.resolver.open_scope();
-                // A label before a block does not name a loop that the block begins with.
-                if mode == Mode::Plain && self.graph.locations[from].labels.is_empty() {
-                    self.sequence(body, from, to, steps)?;
-                } else {
-                    for entry in self.options(vec![body], from, to)? {
-                        self.graph.locations[from].is_end |= self.graph.locations[entry].is_end;
-                    }
-                }
-                self.resolver.close_scope();
-                self.mode = outer;
-                Ok(())
-            }
-            Does::For(counter, low, high, mut body) => {
-                body.insert(0, simple(Simple::Wait(Expr::binary(Binary::LessEqual, counter.value()?, high)?)));
-                body.push(simple(Simple::step(counter.clone(), Binary::Add)?));
-                let repeat = Does::Do(vec![body, vec![simple(Simple::Else), statement(Does::Break, span)]]);
-                let whole = vec![simple(Simple::Assign(counter, low)), statement(repeat, span)];
-                self.statement(Does::Block(Mode::Plain, whole), span, from, to, steps)
-            }
-            Does::ForIn(element, collection, body) => {
-                let whole = self.for_in(element, collection, body, span)?;
-                self.statement(whole, span, from, to, steps)
-            }
-            Does::Select(target, low, high) => match (&low.kind, &high.kind) {
-                (&Kind::Number(low), &Kind::Number(high)) if (1..=MAX_DIRECT_SELECT).contains(&(high - low + 1)) => {
-                    let option = |value| vec![simple(Simple::Assign(target.clone(), Expr::number(value, span)))];
-                    self.branches((low..=high).map(option).collect(), from, to)
-                }
-                _ => {
-                    let below = Simple::Wait(Expr::binary(Binary::Less, target.value()?, high)?);
-                    let raise = vec![simple(below), simple(Simple::step(target.clone(), Binary::Add)?)];
-                    let repeat = Does::Do(vec![raise, vec![statement(Does::Break, span)]]);
-                    self.sequence(vec![simple(Simple::Assign(target, low)), statement(repeat, span)], from, to, steps)
-                }
-            },
-            Does::Declare(_) | Does::Claim(..) => self.sequence(vec![statement(kind, span)], from, to, steps),
+            Does::Block(mode, body) => self.scoped(|this| this.block(mode, body, from, to, steps)),
+            Does::Scope(body) => self.scoped(|this| this.sequence(body, from, to, steps)),
+            Does::Unless(parts) => self.unless(*parts, from, to, steps),
+            other => self.sequence(vec![other.at(span)], from, to, steps),
         }
     }
 
-    /// `for (i in array)` counts; `for (message in channel)` rotates the channel once.
-    fn for_in(
-        &mut self,
-        element: Path<'t>,
-        collection: Path<'t>,
-        mut body: Sequence<'t>,
-        span: Span,
-    ) -> Result<Does<'t>> {
-        let (mut resolved, number) = (collection.clone(), |value| Expr::number(value, span));
-        self.resolver.whole(&mut resolved)?;
-        let program = &self.resolver.program;
-        if let TypeKind::Array { index, .. } = program.model[resolved.ty].kind {
-            return Ok(Does::For(element, number(0), number(Value::from(program.model[index].count) - 1), body));
-        }
-        let name = Name { text: "for counter", span };
-        let counter = Declarator { name, length: None, bits: None, initial: None };
-        let length = Expr::new(Kind::Query(Query::Length, collection.clone()), span)?;
-        let send = Simple::Send { channel: collection.clone(), values: vec![element.value()?], sorted: false };
-        let receive = Simple::Receive(Receive {
-            channel: collection,
-            fields: vec![Field::Store(element)],
-            random: false,
-            keeps: false,
-        });
-        body.splice(0..0, [receive, send].map(|simple| statement(Does::Simple(simple), span)));
-        let parts = [
-            Does::Declare(Declaration { ty: Type::Short, items: vec![counter] }),
-            Does::For(Path::new(name, Vec::new()), number(1), length, body),
-        ];
-        Ok(Does::Block(Mode::Plain, parts.map(|part| statement(part, span)).into()))
+    fn scoped(&mut self, build: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.resolver.open_scope();
+        self.labels.open_block();
+        build(self)?;
+        self.labels.close_block();
+        self.resolver.close_scope();
+        Ok(())
     }
 
-    /// An `if` or a `do`.
-    fn branches(&mut self, options: Vec<Sequence<'t>>, from: usize, to: usize) -> Result<()> {
-        let entries = self.options(options, from, to)?;
-        if self.mode == Mode::Deterministic {
-            // Here order alone decides, so `else` must not yield to the options around the `d_step`.
-            for choice in &self.graph.locations[from].choices {
-                let edge = &mut self.graph.edges[choice.edge];
-                if matches!(edge.statement, Simple::Else) {
-                    edge.statement = Simple::Wait(Expr::number(1, edge.span));
-                }
+    fn block(&mut self, mode: Mode, body: Sequence<'t>, from: usize, to: usize, steps: bool) -> Result<()> {
+        let (outer, is_loop) = (self.mode, matches!(body[0].kind, Does::Do(_)));
+        // The way into a block is not the head of a loop that it begins with. Only labels can tell.
+        let is_told_apart = self.resolver.every_step
+            || !self.graph.locations[from].labels.is_empty()
+            || body[0].labels.iter().any(|label| self.is_seen(label));
+        self.mode = outer.max(mode);
+        self.graph.locations[from].opens = true;
+        if outer == Mode::Deterministic || (mode == Mode::Plain && !is_told_apart) {
+            self.sequence(body, from, to, steps)?;
+            self.tests.entry(from).and_modify(|tests| tests.are_overlooked = !std::mem::take(&mut tests.of_if));
+        } else {
+            let entry = self.options(vec![body], from, to)?[0];
+            let Location { marks, opens, .. } = self.graph.locations[entry];
+            match mode {
+                Mode::Deterministic if opens => self.add_gate(from, entry)?,
+                Mode::Plain | Mode::Atomic if is_loop => self.pass_on_marks(entry),
+                _ => self.graph.locations[from].marks.add(marks),
             }
+        }
+        self.mode = outer;
+        Ok(())
+    }
+
+    /// Makes a `d_step` that begins with options start when Spin's does.
+    fn add_gate(&mut self, from: usize, entry: usize) -> Result<()> {
+        let (tested, span) = (self.tests.remove(&entry).unwrap_or_default().edges, self.graph.locations[entry].span);
+        let may_block = |edge: usize| match &self.graph.edges[edge].statement {
+            Simple::Wait(condition) => !matches!(condition.kind, Kind::Number(1)),
+            other => matches!(other, Simple::Send { .. } | Simple::Receive(_)),
+        };
+        if !tested.iter().all(|&edge| may_block(edge)) {
             return Ok(());
         }
-        for entry in entries.into_iter().map(|entry| &self.graph.locations[entry]).filter(|entry| entry.is_end) {
-            let cause = "as in Spin, an `end` label that begins an option marks the place after its statement; \
-                to end at the `if` or `do`, label that";
-            self.resolver.program.model.warnings.push(Diagnostic::warning(entry.span, cause));
-            self.ending.extend(entry.choices.iter().map(|choice| choice.edge));
+        if tested.is_empty() && self.graph.locations[from].choices.iter().all(|choice| may_block(choice.edge)) {
+            // It always starts, even if it then blocks.
+            self.edge(Simple::Wait(Expr::number(1, span)), span, from, from)?;
+            let last = self.graph.locations[from].choices.iter_mut().rev().take(1);
+            last.for_each(|last| (last.yields_from, last.is_too_late) = (Some(0), true));
+        } else if !tested.is_empty() {
+            let untested = self.graph.locations[from].choices.iter_mut().filter(|it| !tested.contains(&it.edge));
+            untested.for_each(|choice| choice.gate = Some(self.graph.gates.len()));
+            self.graph.gates.push(tested);
         }
         Ok(())
     }
 
-    /// Marks where the edges in `ending` lead. A `d_step` counts as one statement.
-    fn mark_ends(&mut self) {
-        let mut passed = FxHashSet::default();
-        while let Some(edge) = self.ending.pop() {
-            let target = &mut self.graph.locations[self.graph.edges[edge].target];
-            if target.mode != Mode::Deterministic {
-                target.is_end = true;
-            } else {
-                self.ending.extend(target.choices.iter().map(|choice| choice.edge).filter(|&next| passed.insert(next)));
+    fn unless(&mut self, parts: [Statement<'t>; 2], from: usize, to: usize, steps: bool) -> Result<()> {
+        let [main, escape] = parts.map(|part| match part.kind {
+            Does::Block(Mode::Plain, body) => Statement { kind: Does::Scope(body), ..part },
+            _ => part,
+        });
+        if self.mode == Mode::Deterministic {
+            self.warn(Diagnostic::warning(escape.span, "as in Spin, `unless` is ignored within a `d_step`"));
+            return self.sequence(vec![main], from, to, steps);
+        }
+        let (entry, outer) = (self.location(escape.span), self.escape.replace(self.escapes.len()));
+        self.escapes.push(Escape { entry, outer });
+        self.sequence(vec![main], from, to, steps)?;
+        self.escape = outer;
+        self.sequence(vec![escape], entry, to, false)
+    }
+
+    /// An `if` or a `do`.
+    fn branches(&mut self, mut options: Vec<Sequence<'t>>, from: usize, to: usize) -> Result<()> {
+        options.iter_mut().filter(|_| self.role == Role::Process).for_each(prune);
+        let entries = self.options(options, from, to)?;
+        self.graph.locations[from].opens = true;
+        if self.mode != Mode::Deterministic {
+            entries.into_iter().for_each(|entry| self.pass_on_marks(entry));
+            return Ok(());
+        }
+        // Here order alone decides, so `else` must not yield to the options around the `d_step`.
+        for choice in &self.graph.locations[from].choices {
+            let edge = &mut self.graph.edges[choice.edge];
+            if matches!(edge.statement, Simple::Else) {
+                edge.statement = Simple::Wait(Expr::number(1, edge.span));
             }
+        }
+        let tests = entries.iter().filter_map(|entry| self.tests.remove(entry)).filter(|tests| !tests.are_overlooked);
+        let edges = tests.flat_map(|tests| tests.edges).collect();
+        self.tests.insert(from, Tests { edges, of_if: from != to, are_overlooked: false });
+        Ok(())
+    }
+
+    /// No process is at the start of an option, or of a block's body, as it enters that.
+    fn pass_on_marks(&mut self, entry: usize) {
+        let Location { marks, span, ref choices, .. } = self.graph.locations[entry];
+        self.graph.passed_on.extend(choices.iter().filter(|_| marks.any()).map(|choice| (choice.edge, marks)));
+        if marks.end {
+            let cause = "as in Spin, an `end` label that begins an option or a block marks the place after its \
+                first step; to end before that, label the `if`, the `do` or the block";
+            self.warn(Diagnostic::warning(span, cause));
         }
     }
 
@@ -352,94 +353,38 @@ impl<'t> Builder<'_, 't> {
         let (mut choices, mut committed) = (Vec::new(), false);
         for &(_, entry, commits) in &entries {
             let offset = choices.len();
-            choices.extend(self.graph.locations[entry].choices.iter().map(
-                |&Choice { edge, yields_from, is_too_late }| {
-                    let yields_to_all =
-                        self.mode == Mode::Deterministic || matches!(self.graph.edges[edge].statement, Simple::Else);
-                    Choice {
-                        edge,
-                        yields_from: if yields_to_all { Some(0) } else { yields_from.map(|first| first + offset) },
-                        is_too_late: is_too_late || committed,
-                    }
-                },
-            ));
+            choices.extend(self.graph.locations[entry].choices.iter().map(|&choice| {
+                let yields_to_all =
+                    self.mode == Mode::Deterministic || matches!(self.graph.edges[choice.edge].statement, Simple::Else);
+                Choice {
+                    yields_from: if yields_to_all { Some(0) } else { choice.yields_from.map(|first| first + offset) },
+                    is_too_late: choice.is_too_late || committed,
+                    ..choice
+                }
+            }));
             committed |= commits;
         }
         self.graph.locations[from].choices = choices;
         Ok(entries.into_iter().map(|(_, entry, _)| entry).collect())
     }
 
-    fn edge(&mut self, mut statement: Simple<'t>, span: Span, from: usize, target: usize) -> Result<()> {
-        let (resolver, mut assertion) = (&mut *self.resolver, None);
-        match &mut statement {
-            Simple::Else => {}
-            Simple::Wait(condition) => resolver.expr(condition)?,
-            Simple::Assert(condition) => {
-                resolver.expr(condition)?;
-                let model = &mut resolver.program.model;
-                let name = format!("assert_{}", model.properties.len() - PropertyId::DEADLOCK.index());
-                assertion = Some(model.add_property(name, PropertyKind::Assertion, span));
-            }
-            Simple::Print(values) => values.iter_mut().try_for_each(|value| resolver.expr(value))?,
-            Simple::Assign(target, value) => resolver.target(target).and_then(|()| resolver.expr(value))?,
-            Simple::Send { channel, values, .. } => {
-                resolver.channel(channel)?;
-                values.iter_mut().try_for_each(|value| resolver.expr(value))?;
-            }
-            Simple::Receive(receive) => resolver.receive(receive, true)?,
-            Simple::Run(target, run) => {
-                resolver.program.counts_processes |= target.is_some();
-                target.iter_mut().try_for_each(|target| resolver.target(target))?;
-                run.proctype = resolver.proctype_named(run.name)?;
-                run.arguments.iter_mut().try_for_each(|value| resolver.expr(value))?;
-            }
-        }
-        self.graph.locations[from].choices.push(Choice {
-            edge: self.graph.edges.len(),
-            yields_from: None,
-            is_too_late: false,
+    fn edge(&mut self, statement: Simple<'t>, span: Span, from: usize, target: usize) -> Result<()> {
+        let (statement, edge) = (self.resolver.statement(statement)?, self.graph.edges.len());
+        let last = if let Simple::Run(_, Some(then)) = &statement { then } else { &statement };
+        let assertion = (matches!(last, Simple::Assert(_)) && self.role == Role::Process).then(|| {
+            let model = &mut self.resolver.program.model;
+            let name = format!("assert_{}", model.properties.len() - PropertyId::DEADLOCK.index());
+            model.add_property(name, PropertyKind::Assertion, span)
         });
-        self.graph.edges.push(Edge { statement, mode: self.mode, target, leaves: false, assertion, span });
+        let is_guard = matches!(statement, Simple::Wait(_) | Simple::Else | Simple::Send { .. } | Simple::Receive(_));
+        if is_guard && self.mode == Mode::Deterministic {
+            self.tests.insert(from, Tests { edges: vec![edge], ..Tests::default() });
+        }
+        let location = &mut self.graph.locations[from];
+        let may_lead = location.labels.iter().all(|label| is_guard && !self.resolver.remote_labels.contains(label));
+        location.choices.push(Choice { edge, ..Choice::default() });
+        let (mode, escape, leaves, joined) = (self.mode, self.escape, false, None);
+        self.graph.edges.push(Edge { statement, mode, target, leaves, assertion, escape, may_lead, joined, span });
         Ok(())
-    }
-}
-
-/// A graph, backwards.
-pub struct Sources {
-    /// For each edge, the locations that offer it.
-    pub of_edge: Vec<Vec<usize>>,
-    /// For each location, the edges that lead to it.
-    of_location: Vec<Vec<usize>>,
-}
-
-impl Graph<'_> {
-    pub fn sources(&self) -> Sources {
-        let mut sources = Sources {
-            of_edge: vec![Vec::new(); self.edges.len()],
-            of_location: vec![Vec::new(); self.locations.len()],
-        };
-        for (at, location) in self.locations.iter().enumerate() {
-            location.choices.iter().for_each(|choice| sources.of_edge[choice.edge].push(at));
-        }
-        self.edges.iter().enumerate().for_each(|(at, edge)| sources.of_location[edge.target].push(at));
-        sources
-    }
-
-    /// For each location, whether a path of edges that `pass` leads from it to one of `goals`.
-    pub fn reaching(
-        &self,
-        sources: &Sources,
-        goals: impl IntoIterator<Item = usize>,
-        pass: impl Fn(usize) -> bool,
-    ) -> Vec<bool> {
-        let (mut reaches, mut open) = (vec![false; self.locations.len()], Vec::from_iter(goals));
-        while let Some(edge) = open.pop() {
-            for &location in &sources.of_edge[edge] {
-                if !std::mem::replace(&mut reaches[location], true) {
-                    open.extend(sources.of_location[location].iter().filter(|&&edge| pass(edge)));
-                }
-            }
-        }
-        reaches
     }
 }

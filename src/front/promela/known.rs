@@ -50,11 +50,7 @@ pub fn as_int(value: Value) -> Value {
 }
 
 pub fn constant(expr: &Expr) -> Result<Value> {
-    constant_of_width(expr, i32::BITS)
-}
-
-pub fn constant_of_width(expr: &Expr, bits: u32) -> Result<Value> {
-    let value = Scope { variable: &|_| Known::Nothing, pid: None }.number_of_width(expr, bits);
+    let value = Scope { variable: &|_| Known::Nothing, pid: None }.number(expr);
     value.ok_or_else(|| Diagnostic::error(expr.span, "this must be a constant"))
 }
 
@@ -92,11 +88,7 @@ impl Scope<'_> {
     }
 
     pub fn number(&self, expr: &Expr) -> Option<Value> {
-        self.number_of_width(expr, i32::BITS)
-    }
-
-    fn number_of_width(&self, expr: &Expr, bits: u32) -> Option<Value> {
-        let number = |operand| self.number_of_width(operand, bits);
+        let number = |operand| self.number(operand);
         let value = match &expr.kind {
             Kind::Number(value) | Kind::Mtype(value) => *value,
             Kind::Pid => self.pid?,
@@ -108,7 +100,7 @@ impl Scope<'_> {
                 (Binary::And, 0) => 0,
                 (Binary::Or, left) if left != 0 => 1,
                 (Binary::ShiftLeft | Binary::ShiftRight, left) => {
-                    let count = number(&pair[1]).filter(|count| (0..bits.into()).contains(count))?;
+                    let count = number(&pair[1]).filter(|count| (0..32).contains(count))?;
                     apply_binary(*op, left, count, expr.span).ok()?
                 }
                 (_, left) => apply_binary(*op, left, number(&pair[1])?, expr.span).ok()?,
@@ -116,6 +108,6 @@ impl Scope<'_> {
             Kind::Conditional(parts) => number(&parts[if number(&parts[0])? != 0 { 1 } else { 2 }])?,
             _ => return None,
         };
-        Some(value << (Value::BITS - bits) >> (Value::BITS - bits))
+        Some(as_int(value))
     }
 }

@@ -1,10 +1,10 @@
 //! Lowers `ltl` blocks. As in Spin, a formula does not see the states within an atomic sequence.
 
 use super::Result;
-use super::expression::{any, literal};
-use super::state::{Lowering, Point};
+use super::expression::literal;
+use super::state::Lowering;
 use super::syntax::{self, Kind, Temporal};
-use crate::model::{Binary, Expr, Ltl, PropertyKind, Unary};
+use crate::model::{Binary, Expr, Ltl, Unary};
 use crate::source::Diagnostic;
 
 /// The most operators in a formula, once `<->` is written out.
@@ -18,18 +18,11 @@ struct Formula<'l, 'a, 't> {
     operators: usize,
 }
 
-impl Lowering<'_, '_> {
-    pub fn formulas(&mut self) -> Result<()> {
+impl<'t> Lowering<'_, 't> {
+    pub fn formula(&mut self, formula: &syntax::Expr<'t>) -> Result<Ltl> {
         self.instance = None;
-        for (name, formula) in &self.program.formulas {
-            let span = formula.span;
-            let holding = (0..self.plan.instances.len())
-                .map(|id| self.is_among(id, |point| matches!(point, Point::Holding(_)), span));
-            let hidden = Some(any(holding.collect(), span)).filter(|hidden| literal(hidden).is_none());
-            let lowered = Formula { lowering: self, hidden, operators: 0 }.lower(formula)?;
-            self.model.add_property(name.clone(), PropertyKind::Temporal(Vec::new(), lowered), span);
-        }
-        Ok(())
+        let hidden = Some(self.is_any_holding(formula.span)).filter(|hidden| literal(hidden).is_none());
+        Formula { lowering: self, hidden, operators: 0 }.lower(formula)
     }
 }
 
@@ -74,6 +67,10 @@ impl<'t> Formula<'_, '_, 't> {
             Kind::Binary(Binary::And, pair) if temporal => Ltl::And(self.part(&pair[0])?, self.part(&pair[1])?),
             Kind::Binary(Binary::Or, pair) if temporal => Ltl::Or(self.part(&pair[0])?, self.part(&pair[1])?),
             Kind::Binary(Binary::Implies, pair) if temporal => Ltl::Or(not(self.part(&pair[0])?), self.part(&pair[1])?),
+            Kind::Temporal(Temporal::Next, parts) => Ltl::Next(match self.hidden.clone() {
+                Some(hidden) => Box::new(Ltl::Until(Box::new(Ltl::Atom(hidden)), self.when_seen(&parts[0])?)),
+                None => self.part(&parts[0])?,
+            }),
             Kind::Temporal(Temporal::Always, parts) => Ltl::Always(self.unless_hidden(&parts[0])?),
             Kind::Temporal(Temporal::Eventually, parts) => Ltl::Eventually(self.when_seen(&parts[0])?),
             Kind::Temporal(Temporal::Until, parts) => {

@@ -7,7 +7,7 @@
 use super::Result;
 use super::known::{Known, Scope};
 use super::program::{Initial, MAX_OBJECTS, Program};
-use super::syntax::{Field, Path, Simple};
+use super::syntax::{Path, Simple};
 use crate::model::{TypeId, TypeKind, Value};
 use crate::source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -49,6 +49,8 @@ pub struct Starts {
 pub struct Plan {
     pub instances: Vec<Instance>,
     pub channels: Vec<Channel>,
+    /// The instance that is a `never` claim. It comes after the active processes, and has no pid of its own.
+    pub claim: Option<usize>,
     globals: FxHashMap<usize, Known>,
 }
 
@@ -72,7 +74,7 @@ struct Point {
 
 impl Plan {
     /// `limit` caps the instances of a proctype whose number is not bounded in advance.
-    pub fn new(program: &Program, limit: usize) -> Result<Plan> {
+    pub fn new(program: &Program, limit: usize, claim: Option<usize>) -> Result<Plan> {
         let mut plan = Plan::default();
         for (id, variable) in program.variables.iter().enumerate().filter(|(_, variable)| variable.owner.is_none()) {
             let value = plan.initial(
@@ -96,6 +98,7 @@ impl Plan {
                 plan.add(program, proctype, None, false, Vec::new())?;
             }
         }
+        plan.claim = claim.map(|claim| plan.add(program, claim, None, false, Vec::new())).transpose()?;
         let mut next = 0;
         while next < plan.instances.len() {
             plan.add_children(program, next, limit)?;
@@ -145,7 +148,7 @@ impl Plan {
     ) -> Result<usize> {
         let (declared, id) = (&program.proctypes[proctype], self.instances.len());
         let name = match parent {
-            None if declared.active == 1 => declared.name.text.into(),
+            None if declared.active <= 1 => declared.name.text.into(),
             None => format!("{}[{id}]", declared.name.text),
             Some(_) => format!("{}#{}", declared.name.text, self.count(proctype) + 1),
         };
@@ -217,11 +220,11 @@ impl Plan {
         let sites = |proctype: usize| {
             let edges = graph.edges.iter().enumerate();
             edges
-                .filter(move |(_, edge)| matches!(&edge.statement, Simple::Run(_, run) if run.proctype == proctype))
+                .filter(move |(_, edge)| matches!(&edge.statement, Simple::Run(run, _) if run.proctype == proctype))
                 .map(|(at, _)| at)
         };
         for edge in &graph.edges {
-            if let Simple::Run(_, run) = &edge.statement {
+            if let Simple::Run(run, _) = &edge.statement {
                 let expected = program.proctypes[run.proctype].parameters;
                 if run.arguments.len() != expected {
                     return Err(Diagnostic::error(
@@ -263,7 +266,7 @@ impl Plan {
     fn execute(&self, program: &Program, instance: usize, track: bool, runs: &mut BTreeMap<usize, Runs>) -> bool {
         let Instance { proctype, pid, .. } = self.instances[instance];
         let graph = &program.proctypes[proctype].graph;
-        let alone = pid.is_some() && program.proctypes[proctype].active == 1 && !is_run(program, proctype);
+        let alone = pid.is_some() && program.proctypes[proctype].active == 1 && !program.is_run(proctype);
         let tracked = |id: usize| {
             let variable = &program.variables[id];
             let own = variable.owner == Some(proctype) || (variable.owner.is_none() && alone);
@@ -300,20 +303,15 @@ impl Plan {
                     Some(value) if tracked(path.variable) => next.values.extend([(path.variable, value)]),
                     _ => next.values.retain(|&variable, _| variable != path.variable),
                 };
+                edge.statement.targets().into_iter().for_each(|path| assign(path, Known::Nothing));
                 match &edge.statement {
                     Simple::Wait(condition) => match scope.number(condition) {
                         Some(0) => continue,
-                        Some(_) if choice.yields_from.is_none() => last_certain = Some(at),
+                        Some(_) if choice.yields_from.is_none() && choice.gate.is_none() => last_certain = Some(at),
                         _ => {}
                     },
                     Simple::Assign(path, value) => assign(path, scope.value(value)),
-                    Simple::Receive(receive) => receive.fields.iter().for_each(|field| {
-                        if let Field::Store(path) = field {
-                            assign(path, Known::Nothing);
-                        }
-                    }),
-                    Simple::Run(target, run) => {
-                        target.iter().for_each(|path| assign(path, Known::Nothing));
+                    Simple::Run(run, _) => {
                         let arguments = run.arguments.iter().map(|argument| scope.value(argument)).collect();
                         runs.entry(run.proctype).or_default().record(
                             next.counts.entry(run.proctype).or_default(),
@@ -321,7 +319,7 @@ impl Plan {
                             arguments,
                         );
                     }
-                    Simple::Else | Simple::Assert(_) | Simple::Print(_) | Simple::Send { .. } => {}
+                    _ => {}
                 }
                 open.push(next);
             }
@@ -346,9 +344,12 @@ impl Runs {
     }
 }
 
-fn is_run(program: &Program, proctype: usize) -> bool {
-    let mut edges = program.proctypes.iter().flat_map(|declared| &declared.graph.edges);
-    edges.any(|edge| matches!(&edge.statement, Simple::Run(_, run) if run.proctype == proctype))
+impl Program<'_> {
+    /// Whether some `run` names a proctype.
+    pub fn is_run(&self, proctype: usize) -> bool {
+        let mut edges = self.proctypes.iter().flat_map(|declared| &declared.graph.edges);
+        edges.any(|edge| matches!(&edge.statement, Simple::Run(run, _) if run.proctype == proctype))
+    }
 }
 
 /// For each location, whether a `run` can follow it.

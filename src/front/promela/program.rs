@@ -1,9 +1,8 @@
-//! Declarations and name resolution: from syntax to a [`Program`] of control-flow graphs.
+//! Declarations: from syntax to a [`Program`] of control-flow graphs.
 
-use super::flow::Graph;
-use super::syntax::{
-    self, Declaration, Declarator, Direction, Expr, Field, Kind, Name, Path, Receive, Selector, Type, Unit,
-};
+use super::graph::Graph;
+use super::lexer::Token;
+use super::syntax::{self, Declaration, Declarator, Direction, Expr, Kind, Name, Path, Role, Type, Unit};
 use super::{Result, known};
 use crate::front::Reference;
 use crate::front::syntax::deeper;
@@ -14,6 +13,10 @@ use std::collections::BTreeSet;
 
 /// Spin's limit on processes, on channels and on `mtype` names.
 pub const MAX_OBJECTS: usize = 255;
+/// The length that Spin gives an array whose bound names a variable that starts as 0.
+const FALLBACK_LENGTH: Value = 8;
+/// Stands for the scheduler among the writers of a variable.
+const SCHEDULER: usize = usize::MAX;
 
 /// What a variable or a field starts as.
 pub enum Initial<'t> {
@@ -28,6 +31,7 @@ pub enum Initial<'t> {
 pub struct Variable<'t> {
     pub name: Name<'t>,
     pub ty: TypeId,
+    pub visibility: &'t str,
     /// The proctype that it is local to.
     pub owner: Option<usize>,
     pub initial: Initial<'t>,
@@ -39,7 +43,11 @@ pub struct Variable<'t> {
 
 pub struct Proctype<'t> {
     pub name: Name<'t>,
+    pub role: Role,
     pub active: usize,
+    pub is_deterministic: bool,
+    /// Its `_priority`, in a model that uses priorities.
+    pub priority: Option<usize>,
     /// Its parameters come first.
     pub variables: Vec<usize>,
     pub parameters: usize,
@@ -49,7 +57,7 @@ pub struct Proctype<'t> {
 }
 
 #[derive(Clone, Copy)]
-enum Symbol {
+pub enum Symbol {
     Variable(usize),
     Mtype(Value, Span),
 }
@@ -72,7 +80,17 @@ pub struct Program<'t> {
     pub numbered: FxHashSet<usize>,
     /// Whether the model uses `_nr_pr` or the value of a `run`.
     pub counts_processes: bool,
+    pub uses_nr_pr: bool,
     pub uses_timeout: bool,
+    pub uses_priorities: bool,
+    pub asks_if_enabled: bool,
+    /// Whether it uses `np_`.
+    pub asks_for_progress: bool,
+    pub receives_at_random: bool,
+    /// Spin joins no statements in a model that reads another process's variable.
+    pub joins_nothing: bool,
+    /// `_last`, if the model uses it.
+    pub last: Option<usize>,
 }
 
 pub struct Resolver<'t> {
@@ -80,8 +98,12 @@ pub struct Resolver<'t> {
     pub references: Vec<Reference>,
     /// The proctype being read.
     pub owner: Option<usize>,
+    /// Whether the graphs must have each of the states that Spin counts.
+    pub every_step: bool,
+    /// The labels that remote references name, in any proctype.
+    pub remote_labels: FxHashSet<&'t str>,
     /// Innermost last.
-    scopes: Vec<FxHashMap<&'t str, Symbol>>,
+    pub scopes: Vec<FxHashMap<&'t str, Symbol>>,
     typedefs: FxHashMap<&'t str, (TypeId, usize)>,
     proctypes: FxHashMap<&'t str, (usize, Span)>,
     ranges: FxHashMap<(Value, Value), TypeId>,
@@ -102,7 +124,8 @@ pub fn range(model: &mut Model, name: Option<&str>, low: Value, high: Value, spa
 }
 
 impl<'t> Resolver<'t> {
-    pub fn new() -> Result<Self> {
+    pub fn new(tokens: &'t [Token], every_step: bool) -> Result<Self> {
+        let find = |words: &[&str]| tokens.iter().find(|token| words.contains(&&*token.text));
         let (mut model, span) = (Model::new(Language::Promela), Span::default());
         let mtype = range(&mut model, Some("mtype"), 0, 255, span)?;
         let channel = range(&mut model, Some("chan"), 0, MAX_OBJECTS as Value, span)?;
@@ -118,18 +141,39 @@ impl<'t> Resolver<'t> {
             observed: FxHashSet::default(),
             numbered: FxHashSet::default(),
             counts_processes: false,
+            uses_nr_pr: false,
             uses_timeout: false,
+            uses_priorities: find(&["priority", "_priority", "get_priority", "set_priority"]).is_some(),
+            asks_if_enabled: false,
+            asks_for_progress: false,
+            receives_at_random: false,
+            joins_nothing: every_step,
+            last: None,
         };
         let (typedefs, proctypes, ranges) = Default::default();
-        Ok(Resolver {
+        let mut resolver = Resolver {
             program,
             references: Vec::new(),
             owner: None,
+            every_step,
+            remote_labels: tokens.windows(2).filter(|pair| pair[0].is("@")).map(|pair| &*pair[1].text).collect(),
             scopes: vec![FxHashMap::default()],
             typedefs,
             proctypes,
             ranges,
-        })
+        };
+        let last = find(&["_last"]).map(|token| Name { text: "_last", span: token.span });
+        resolver.program.last = last.map(|name| resolver.predefine(name, None)).transpose()?;
+        Ok(resolver)
+    }
+
+    /// Declares a byte that the scheduler may change.
+    fn predefine(&mut self, name: Name<'t>, value: Option<Expr<'t>>) -> Result<usize> {
+        let item = Declarator { initial: value.map(syntax::Initial::Value), ..Declarator::new(name) };
+        let id = self.declare("", Type::Byte, item)?;
+        self.program.variables[id].writers.insert(SCHEDULER);
+        self.program.observed.extend(self.owner.map(|owner| (owner, name.text)));
+        Ok(id)
     }
 
     /// Returns the `mtype` names in order of value, unless subtypes give two the same value.
@@ -152,11 +196,12 @@ impl<'t> Resolver<'t> {
                     }
                 }
                 Unit::Typedef(name, fields) => self.typedef(name, fields)?,
-                Unit::Variables(Declaration { ty, items }) => {
-                    items.into_iter().try_for_each(|item| self.declare(ty, item).map(drop))?
+                Unit::Variables(Declaration { visibility, ty, items }) => {
+                    items.into_iter().try_for_each(|item| self.declare(visibility, ty, item).map(drop))?
                 }
                 Unit::Proctype(proctype) => {
-                    if self.proctypes.insert(proctype.name.text, (proctypes.len(), proctype.name.span)).is_some() {
+                    let place = (proctypes.len(), proctype.name.span);
+                    if proctype.role == Role::Process && self.proctypes.insert(proctype.name.text, place).is_some() {
                         return Err(declared_twice(proctype.name));
                     }
                     proctypes.push(*proctype);
@@ -165,37 +210,70 @@ impl<'t> Resolver<'t> {
             }
         }
         proctypes.into_iter().try_for_each(|proctype| self.proctype(proctype))?;
+        let mut unnamed = 0;
         for (at, (name, mut formula)) in formulas.into_iter().enumerate() {
             self.expr(&mut formula)?;
-            self.program
-                .formulas
-                .push((name.map_or_else(|| format!("ltl_{}", at + 1), |name| name.text.into()), formula));
+            let called = name.map_or_else(|| format!("ltl_{}", at + 1), |name| name.text.into());
+            if name.is_none() {
+                let cause = format!("this formula has no name: it is `{called}` here, but `ltl_{unnamed}` in Spin");
+                self.program.model.warnings.push(Diagnostic::warning(formula.span, cause));
+                unnamed += 1;
+            }
+            self.program.formulas.push((called, formula));
         }
+        self.program.join_steps();
         Ok((mtypes.len() == 1).then(|| mtypes.into_values().flatten().collect()))
     }
 
     fn proctype(&mut self, proctype: syntax::Proctype<'t>) -> Result<()> {
-        let syntax::Proctype { name, active, parameters, mut provided, body } = proctype;
-        let active = active.map_or(Ok(0), |count| within(&count, 0, MAX_OBJECTS as Value))? as usize;
+        let syntax::Proctype { name, role, active, is_deterministic, priority, parameters, mut provided, body } =
+            proctype;
+        let active = active.map_or(Ok(0), |count| within(&self.size(count, 0)?, 0, MAX_OBJECTS as Value))? as usize;
         let first = self.program.variables.len();
         self.owner = Some(self.program.proctypes.len());
         self.scopes.push(FxHashMap::default());
-        for Declaration { ty, items } in parameters {
+        for Declaration { visibility, ty, items } in parameters {
             for item in items {
                 if item.length.is_some() || item.initial.is_some() {
                     return Err(Diagnostic::error(item.name.span, "a parameter is no array and has no initial value"));
                 }
-                self.declare(ty, item)?;
+                self.declare(visibility, ty, item)?;
             }
         }
         let parameters = self.program.variables.len() - first;
+        priority.iter().try_for_each(|priority| within(priority, 1, 255).map(drop))?;
+        let (own, value) = (Name { text: "_priority", ..name }, priority.unwrap_or(Expr::number(1, name.span)));
+        let priority = self.program.uses_priorities.then(|| self.predefine(own, Some(value))).transpose()?;
         provided.iter_mut().try_for_each(|condition| self.expr(condition))?;
-        let (graph, claims) = super::flow::build(self, body, name.span)?;
+        let (graph, claims) = super::flow::build(self, role, body, name.span)?;
         self.scopes.pop();
         self.owner = None;
         let variables = (first..self.program.variables.len()).collect();
-        self.program.proctypes.push(Proctype { name, active, variables, parameters, provided, claims, graph });
+        self.program.proctypes.push(Proctype {
+            name,
+            role,
+            active,
+            is_deterministic,
+            priority,
+            variables,
+            parameters,
+            provided,
+            claims,
+            graph,
+        });
         Ok(())
+    }
+
+    /// Resolves a count. One that is a variable stands for its initial value, or `for_zero`.
+    fn size(&mut self, mut count: Expr<'t>, for_zero: Value) -> Result<Expr<'t>> {
+        self.expr(&mut count)?;
+        let Kind::Path(path) = &count.kind else { return Ok(count) };
+        let value = match &self.program.variables[path.variable].initial {
+            Initial::Zero => 0,
+            Initial::Value(value) => known::constant(value)?,
+            _ => return Ok(count),
+        };
+        Ok(Expr::number(if value == 0 { for_zero } else { value }, count.span))
     }
 
     pub fn open_scope(&mut self) {
@@ -213,7 +291,7 @@ impl<'t> Resolver<'t> {
         }
     }
 
-    fn symbol(&mut self, name: Name) -> Result<Symbol> {
+    pub fn symbol(&mut self, name: Name) -> Result<Symbol> {
         let Some(&symbol) = self.scopes.iter().rev().find_map(|scope| scope.get(name.text)) else {
             return Err(unknown("name", name, self.scopes.iter().flat_map(|scope| scope.keys().copied())));
         };
@@ -235,7 +313,7 @@ impl<'t> Resolver<'t> {
 
     fn typedef(&mut self, name: Name<'t>, declarations: Vec<Declaration<'t>>) -> Result<()> {
         let (mut fields, mut defaults, mut names, mut depth) = (Vec::new(), Vec::new(), FxHashSet::default(), 0);
-        for Declaration { ty, items } in declarations {
+        for Declaration { visibility, ty, items } in declarations {
             if let Type::Named(inner) = ty {
                 depth = depth.max(self.typedefs.get(inner.text).map_or(0, |&(_, depth)| depth));
             }
@@ -244,7 +322,7 @@ impl<'t> Resolver<'t> {
                     return Err(declared_twice(item.name));
                 }
                 let name = item.name.text.into();
-                let (ty, initial) = self.declarator(ty, item)?;
+                let (ty, initial) = self.declarator(visibility, ty, item)?;
                 fields.push(model::Field { name, ty });
                 defaults.push(initial);
             }
@@ -260,18 +338,32 @@ impl<'t> Resolver<'t> {
             .map_or(Ok(()), |_| Err(declared_twice(name)))
     }
 
-    pub fn declare(&mut self, ty: Type<'t>, item: Declarator<'t>) -> Result<usize> {
+    /// Declares a variable of the reader's own, in place of any earlier one of its name.
+    pub fn declare_anew(&mut self, ty: Type<'t>, item: Declarator<'t>) -> Result<usize> {
+        self.scopes.last_mut().and_then(|scope| scope.remove(item.name.text));
+        self.declare("", ty, item)
+    }
+
+    pub fn declare(&mut self, visibility: &'t str, ty: Type<'t>, item: Declarator<'t>) -> Result<usize> {
         let name = item.name;
-        let (ty, initial) = self.declarator(ty, item)?;
-        let variable = Variable { name, ty, owner: self.owner, initial, writers: BTreeSet::new(), rebound: false };
+        let (ty, initial) = self.declarator(visibility, ty, item)?;
+        let variable =
+            Variable { name, ty, visibility, owner: self.owner, initial, writers: BTreeSet::new(), rebound: false };
         self.program.variables.push(variable);
         let id = self.program.variables.len() - 1;
         self.bind(name, Symbol::Variable(id)).map(|()| id)
     }
 
-    fn declarator(&mut self, declared: Type<'t>, item: Declarator<'t>) -> Result<(TypeId, Initial<'t>)> {
+    fn declarator(
+        &mut self,
+        visibility: &str,
+        declared: Type<'t>,
+        item: Declarator<'t>,
+    ) -> Result<(TypeId, Initial<'t>)> {
         let span = item.name.span;
         let element = match (declared, &item.bits) {
+            // Spin's verifier keeps it in a byte, whatever its width.
+            (Type::Unsigned, Some(_)) if visibility == "hidden" => self.scalar(Type::Byte, span)?,
             (Type::Unsigned, Some(bits)) => self.range(None, 0, (1 << within(bits, 1, 31)?) - 1)?,
             (_, Some(bits)) => return Err(Diagnostic::error(bits.span, "only `unsigned` takes a width")),
             // Spin's verifier keeps the elements of such an array in whole bytes.
@@ -279,8 +371,8 @@ impl<'t> Resolver<'t> {
             _ => self.scalar(declared, span)?,
         };
         let (mut ty, mut length) = (element, 0);
-        if let Some(given) = &item.length {
-            length = within(given, 1, model::MAX_CELLS as Value)?;
+        if let Some(given) = item.length {
+            length = within(&self.size(given, FALLBACK_LENGTH)?, 1, model::MAX_CELLS as Value)?;
             let index = self.range(None, 0, length - 1)?;
             ty = self.program.model.add_type(None, TypeKind::Array { index, element }, span)?;
             if self.program.with_channels.contains(&element) {
@@ -305,10 +397,15 @@ impl<'t> Resolver<'t> {
                 if matches!(fields[..], [only] if self.program.model[only].count == 2) {
                     fields = vec![self.scalar(Type::Byte, span)?];
                 }
-                Initial::Channel(within(&capacity, 0, model::MAX_CELLS as Value)?, fields)
+                Initial::Channel(within(&self.size(capacity, 0)?, 0, model::MAX_CELLS as Value)?, fields)
             }
-            (Some(syntax::Initial::Channel(..)), _) | (_, Type::Named(_)) => {
+            (Some(syntax::Initial::Channel(..)), _) => {
                 return Err(Diagnostic::error(span, "this initial value does not fit the type"));
+            }
+            (_, Type::Named(_)) => {
+                let cause = "as in Spin, the initial value of a whole typedef is ignored";
+                self.program.model.warnings.push(Diagnostic::warning(span, cause));
+                Initial::Zero
             }
             (Some(syntax::Initial::Value(mut value)), _) => self.expr(&mut value).map(|()| Initial::Value(value))?,
             (Some(syntax::Initial::List(values)), _) if values.len() as Value > length => {
@@ -341,139 +438,6 @@ impl<'t> Resolver<'t> {
             self.ranges.insert((low, high), range(&mut self.program.model, name, low, high, Span::default())?);
         }
         Ok(self.ranges[&(low, high)])
-    }
-
-    pub fn expr(&mut self, expr: &mut Expr<'t>) -> Result<()> {
-        match &mut expr.kind {
-            Kind::Number(_) | Kind::Mtype(_) => {}
-            Kind::Timeout => self.program.uses_timeout = true,
-            Kind::Pid => self.program.numbered.extend(self.owner),
-            Kind::Running => self.program.counts_processes = true,
-            Kind::Path(path) => match self.mtype_value(path)? {
-                Some(value) => expr.kind = Kind::Mtype(value),
-                None => self.path(path)?,
-            },
-            Kind::Unary(_, operand) => self.expr(operand)?,
-            Kind::Binary(_, pair) => pair.iter_mut().try_for_each(|operand| self.expr(operand))?,
-            Kind::Conditional(parts) => parts.iter_mut().try_for_each(|operand| self.expr(operand))?,
-            Kind::Temporal(_, parts) => parts.iter_mut().try_for_each(|operand| self.expr(operand))?,
-            Kind::Query(_, channel) => self.channel(channel)?,
-            Kind::Poll(receive) => self.receive(receive, false)?,
-            Kind::At(remote, member) => self.remote(remote, *member)?,
-            Kind::Inside(remote, path) => {
-                self.remote(remote, path.name)?;
-                for selector in &mut path.selectors {
-                    if let Selector::Index(index) = selector {
-                        self.expr(index)?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// The member is looked up later, since its proctype may not have been read yet.
-    fn remote(&mut self, remote: &mut syntax::Remote<'t>, member: Name<'t>) -> Result<()> {
-        remote.proctype = self.proctype_named(remote.name)?;
-        self.program.observed.insert((remote.proctype, member.text));
-        self.program.numbered.extend(remote.pid.is_some().then_some(remote.proctype));
-        remote.pid.iter_mut().try_for_each(|pid| self.expr(pid))
-    }
-
-    fn mtype_value(&mut self, path: &Path) -> Result<Option<Value>> {
-        match self.scopes.iter().rev().find_map(|scope| scope.get(path.name.text)) {
-            Some(&Symbol::Mtype(value, _)) if path.selectors.is_empty() => self.symbol(path.name).map(|_| Some(value)),
-            _ => Ok(None),
-        }
-    }
-
-    /// Resolves a path that may name a whole array.
-    pub fn whole(&mut self, path: &mut Path<'t>) -> Result<()> {
-        let Symbol::Variable(variable) = self.symbol(path.name)? else {
-            return Err(Diagnostic::error(path.name.span, format!("`{}` is not a variable", path.name.text)));
-        };
-        for selector in &mut path.selectors {
-            if let Selector::Index(index) = selector {
-                self.expr(index)?;
-            }
-        }
-        self.program.select(variable, path)
-    }
-
-    pub fn path(&mut self, path: &mut Path<'t>) -> Result<()> {
-        self.whole(path)?;
-        self.program.first_element(path);
-        Ok(())
-    }
-
-    /// Resolves a path that is assigned to.
-    pub fn target(&mut self, path: &mut Path<'t>) -> Result<()> {
-        self.path(path)?;
-        let variable = &mut self.program.variables[path.variable];
-        variable.writers.extend(self.owner);
-        variable.rebound |= self.program.with_channels.contains(&path.ty);
-        Ok(())
-    }
-
-    pub fn channel(&mut self, path: &mut Path<'t>) -> Result<()> {
-        self.path(path)?;
-        if path.ty != self.program.channel {
-            return Err(Diagnostic::error(path.name.span, format!("`{}` is not a channel", path.name.text)));
-        }
-        Ok(())
-    }
-
-    pub fn receive(&mut self, receive: &mut Receive<'t>, stores: bool) -> Result<()> {
-        self.channel(&mut receive.channel)?;
-        for field in &mut receive.fields {
-            match field {
-                Field::Ignore => {}
-                Field::Match(value) => self.expr(value)?,
-                Field::Store(path) => match self.mtype_value(path)? {
-                    Some(value) => *field = Field::Match(Expr::new(Kind::Mtype(value), path.name.span)?),
-                    None if stores => self.target(path)?,
-                    None => self.path(path)?,
-                },
-            }
-        }
-        Ok(())
-    }
-}
-
-impl<'t> Program<'t> {
-    /// Follows a path's selectors from a variable.
-    pub fn select(&self, variable: usize, path: &mut Path<'t>) -> Result<()> {
-        (path.variable, path.ty) = (variable, self.variables[variable].ty);
-        for selector in std::mem::take(&mut path.selectors) {
-            if matches!(selector, Selector::Field(..)) {
-                self.first_element(path);
-            }
-            match (selector, &self.model[path.ty].kind) {
-                (index @ Selector::Index(_), TypeKind::Array { element, .. }) => {
-                    path.selectors.push(index);
-                    path.ty = *element;
-                }
-                (Selector::Field(name, _), TypeKind::Record(fields)) => {
-                    let at = fields.iter().position(|field| field.name == name.text);
-                    let at = at.ok_or_else(|| unknown("field", name, fields.iter().map(|field| &*field.name)))?;
-                    path.selectors.push(Selector::Field(name, at));
-                    path.ty = fields[at].ty;
-                }
-                (Selector::Index(index), _) => {
-                    return Err(Diagnostic::error(index.span, "only an array takes an index"));
-                }
-                (Selector::Field(name, _), _) => return Err(Diagnostic::error(name.span, "only a typedef has fields")),
-            }
-        }
-        Ok(())
-    }
-
-    /// An array without an index stands for its first element.
-    pub fn first_element(&self, path: &mut Path<'t>) {
-        if let TypeKind::Array { element, .. } = self.model[path.ty].kind {
-            path.selectors.push(Selector::Index(Expr::number(0, path.name.span)));
-            path.ty = element;
-        }
     }
 }
 

@@ -2,14 +2,17 @@
 
 use super::Result;
 use super::access::Claim;
+use super::events::Monitor;
 use super::expression::{all, any, equal, global, literal};
+use super::graph::Graph;
 use super::known::Known;
 use super::plan::Plan;
 use super::program::{Initial, Program, range};
-use super::syntax::Direction;
+use super::syntax::{Direction, Role};
+use super::watch::{Observer, Watch};
 use crate::model::{
-    Binary, Binder, Block, Bound, Domain, Expr, ExprKind, Field, GlobalId, Local, Model, Process, PropertyId,
-    PropertyKind, Rule, Stmt, StmtKind, TypeId, TypeKind, Value,
+    Binary, Binder, Block, Bound, Domain, Expr, ExprKind, Field, FunctionId, GlobalId, Local, Model, Process,
+    PropertyId, PropertyKind, Rule, Stmt, StmtKind, TypeId, TypeKind, Value,
 };
 use crate::source::{Source, Span};
 use rustc_hash::FxHashMap;
@@ -25,10 +28,33 @@ pub enum Point {
     Removed,
 }
 
+/// Which statements one rule takes in after its first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Steps {
+    /// All that no other process could tell apart from it.
+    Fewest,
+    /// Just those that Spin does, since something counts the steps or watches each of them.
+    Spins,
+    /// None, and no variable is set to zero for being dead.
+    Every,
+}
+
+/// What one lowering of a program is for.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub observer: Observer,
+    pub steps: Steps,
+    /// The names of `mtype`, if it is to be an enum.
+    pub mtypes: Option<&'a [&'a str]>,
+    /// Whether terminated processes must be removed.
+    pub removes: bool,
+}
+
 pub struct Lowering<'a, 't> {
     pub source: &'a Source,
     pub program: &'a Program<'t>,
     pub plan: &'a Plan,
+    pub setting: Setting<'a>,
     pub model: Model,
     /// The process whose code is being lowered.
     pub instance: Option<usize>,
@@ -36,7 +62,7 @@ pub struct Lowering<'a, 't> {
     pub timeout: Option<bool>,
     /// Set when `mtype` is an enum, but the model uses it as a number.
     pub needs_numbers: bool,
-    /// Set when there is no `running`, but a local channel or a claim may be met after its process is removed.
+    /// Set when there is no `running`, but the model can tell that a process is removed.
     pub needs_removal: bool,
     pub claims: Vec<Claim>,
     /// Where each variable of each process is kept. Constants are not.
@@ -47,6 +73,10 @@ pub struct Lowering<'a, 't> {
     pub running: Option<GlobalId>,
     /// With `running`, the pid of each process that `run` starts.
     pub pids: FxHashMap<usize, GlobalId>,
+    pub watch: Watch,
+    pub monitor: Option<Monitor<'a, 't>>,
+    /// For a process and a value of `timeout`, the function that says if it can move. `None` while that is lowered.
+    pub enabled: FxHashMap<(usize, bool), Option<FunctionId>>,
     /// For each process, the values of its program counter.
     points: Vec<FxHashMap<Point, Value>>,
     pub int: TypeId,
@@ -56,25 +86,23 @@ pub struct Lowering<'a, 't> {
 }
 
 impl<'a, 't> Lowering<'a, 't> {
-    pub fn run(
-        source: &'a Source,
-        program: &'a Program<'t>,
-        plan: &'a Plan,
-        mtypes: Option<&[&str]>,
-        removes: bool,
-    ) -> Result<Self> {
+    pub fn run(source: &'a Source, program: &'a Program<'t>, plan: &'a Plan, setting: Setting<'a>) -> Result<Self> {
         let (mut model, span) = (program.model.clone(), Span::default());
-        if let Some(names) = mtypes {
+        if let Some(names) = setting.mtypes {
             set_enum(&mut model, program.mtype, ["0"].iter().chain(names).map(|&name| name.into()).collect());
         }
         let int = range(&mut model, Some("int"), i32::MIN.into(), i32::MAX.into(), span)?;
         let initialised = range(&mut model, Some("the initialised channels"), 1, 255, span)?;
-        let (storage, pids, faults) = Default::default();
+        let (storage, pids, faults, watch, enabled) = Default::default();
         let (queues, points) = (vec![None; plan.channels.len()], vec![FxHashMap::default(); plan.instances.len()]);
         let mut this = Lowering {
             source,
             program,
             plan,
+            setting,
+            watch,
+            monitor: None,
+            enabled,
             model,
             instance: None,
             timeout: None,
@@ -90,19 +118,22 @@ impl<'a, 't> Lowering<'a, 't> {
             initialised,
             faults,
         };
-        this.lay_out(removes)?;
+        this.lay_out()?;
+        this.lay_out_watch()?;
+        this.lay_out_monitor()?;
         this.start()?;
         this.rules()?;
-        this.formulas()?;
+        this.temporal_properties()?;
         this.name_points();
         Ok(this)
     }
 
-    fn lay_out(&mut self, removes: bool) -> Result<()> {
+    fn lay_out(&mut self) -> Result<()> {
         let (program, plan, span) = (self.program, self.plan, Span::default());
         let count = range(&mut self.model, None, 0, plan.instances.len() as Value, span)?;
         let mut started_later = plan.instances.iter().filter(|instance| instance.pid.is_none());
-        if removes
+        if self.setting.removes
+            || self.setting.steps != Steps::Fewest
             || program.counts_processes
             || started_later.any(|instance| instance.pooled || program.numbered.contains(&instance.proctype))
         {
@@ -179,6 +210,7 @@ impl<'a, 't> Lowering<'a, 't> {
         let count =
             |count: Value| running.clone().map(|place| StmtKind::Assign(place, Expr::integer(count, span)).at(span));
         let mut body = Vec::from_iter(count(0));
+        body.extend(self.start_watch().into_iter().chain(self.start_monitor()));
         for id in (0..program.variables.len()).filter(|&id| program.variables[id].owner.is_none()) {
             self.initialise(id, &mut body)?;
         }
@@ -186,13 +218,13 @@ impl<'a, 't> Lowering<'a, 't> {
             let proctype = &program.proctypes[instance.proctype];
             if let Some(pid) = instance.pid {
                 self.instance = Some(id);
-                body.extend(count(pid + 1));
+                body.extend(count(pid + 1).filter(|_| plan.claim != Some(id)));
                 body.push(self.go_to(id, Point::At(proctype.graph.entry), span));
                 proctype.variables.iter().try_for_each(|&variable| self.initialise(variable, &mut body))?;
                 self.stake_claims(id, &mut body)?;
             } else {
                 body.push(self.go_to(id, Point::Unstarted, span));
-                self.forget(id, span, &mut body)?;
+                self.forget(self.model.processes.all[id].variables.clone(), span, &mut body)?;
             }
         }
         (0..plan.instances.len())
@@ -210,9 +242,8 @@ impl<'a, 't> Lowering<'a, 't> {
         self.fill(place, Some(&variable.initial), &self.plan.start_value(self.instance, id), body)
     }
 
-    /// Sets the variables of a process to zero.
-    pub fn forget(&mut self, instance: usize, span: Span, body: &mut Block) -> Result<()> {
-        let variables = self.model.processes.all[instance].variables.clone();
+    /// Sets variables to zero.
+    pub fn forget(&mut self, variables: Vec<GlobalId>, span: Span, body: &mut Block) -> Result<()> {
         variables
             .into_iter()
             .try_for_each(|variable| self.fill(global(&self.model, variable, span), None, &Known::Nothing, body))
@@ -356,10 +387,27 @@ impl<'a, 't> Lowering<'a, 't> {
             });
             let (names, ty) = (names.collect(), self.model[self.model.processes.all[id].location].ty);
             set_enum(&mut self.model, ty, names);
-            let is_end = |point| !matches!(point, Point::At(at) | Point::Holding(at) if !graph.locations[at].is_end);
+            let is_end = |point| !matches!(point, Point::At(at) | Point::Holding(at) if !graph.locations[at].marks.end);
             ends.push(self.is_among(id, is_end, proctype.name.span));
         }
+        ends.extend(self.monitor_may_end());
         self.model.valid_end = Some(all(ends, Span::default()));
+    }
+
+    /// The instances that are processes, and not a claim.
+    pub fn processes(&self) -> impl Iterator<Item = usize> + use<'a, 't> {
+        let (program, plan) = (self.program, self.plan);
+        (0..plan.instances.len()).filter(|&id| program.proctypes[plan.instances[id].proctype].role == Role::Process)
+    }
+
+    /// Whether the code being lowered is a `never` claim's.
+    pub fn is_in_claim(&self) -> bool {
+        self.instance.is_some() && self.instance == self.plan.claim
+    }
+
+    /// The graph of a process.
+    pub fn graph(&self, instance: usize) -> &'a Graph<'t> {
+        &self.program.proctypes[self.plan.instances[instance].proctype].graph
     }
 }
 

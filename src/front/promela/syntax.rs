@@ -21,13 +21,27 @@ pub enum Unit<'t> {
 
 pub struct Proctype<'t> {
     pub name: Name<'t>,
+    pub role: Role,
     pub active: Option<Expr<'t>>,
+    pub is_deterministic: bool,
+    pub priority: Option<Expr<'t>>,
     pub parameters: Vec<Declaration<'t>>,
     pub provided: Option<Expr<'t>>,
     pub body: Sequence<'t>,
 }
 
+/// What a body of statements is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Process,
+    Never,
+    Trace,
+    NoTrace,
+}
+
 pub struct Declaration<'t> {
+    /// `hidden`, `show`, `local` or nothing.
+    pub visibility: &'t str,
     pub ty: Type<'t>,
     pub items: Vec<Declarator<'t>>,
 }
@@ -72,11 +86,25 @@ pub enum Does<'t> {
     If(Vec<Sequence<'t>>),
     Do(Vec<Sequence<'t>>),
     Block(Mode, Sequence<'t>),
-    For(Path<'t>, Expr<'t>, Expr<'t>, Sequence<'t>),
+    /// A loop's body, which has names of its own but is no statement.
+    Scope(Sequence<'t>),
+    /// The main statement, then its escape.
+    Unless(Box<[Statement<'t>; 2]>),
+    For(Box<Range<'t>>, Sequence<'t>),
     ForIn(Path<'t>, Path<'t>, Sequence<'t>),
-    Select(Path<'t>, Expr<'t>, Expr<'t>),
+    Select {
+        range: Box<Range<'t>>,
+        /// Whether it has the form that Spin's lexer rewrites.
+        is_literal: bool,
+    },
     Break,
     Goto(Name<'t>),
+}
+
+pub struct Range<'t> {
+    pub variable: Path<'t>,
+    pub low: Expr<'t>,
+    pub high: Expr<'t>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -100,14 +128,23 @@ pub enum Simple<'t> {
     Assert(Expr<'t>),
     Print(Vec<Expr<'t>>),
     Assign(Path<'t>, Expr<'t>),
-    Send { channel: Path<'t>, values: Vec<Expr<'t>>, sorted: bool },
+    Send {
+        channel: Path<'t>,
+        values: Vec<Expr<'t>>,
+        sorted: bool,
+    },
     Receive(Receive<'t>),
-    Run(Option<Path<'t>>, Run<'t>),
+    /// A pid, and its new priority.
+    SetPriority(Expr<'t>, Expr<'t>),
+    /// Resolved from an expression, with the statement that uses its value.
+    Run(Run<'t>, Option<Box<Simple<'t>>>),
 }
 
+#[derive(Clone)]
 pub struct Run<'t> {
     pub name: Name<'t>,
     pub arguments: Vec<Expr<'t>>,
+    pub priority: Option<Expr<'t>>,
     /// Resolved.
     pub proctype: usize,
 }
@@ -175,6 +212,15 @@ pub enum Kind<'t> {
     Pid,
     /// `_nr_pr`
     Running,
+    /// `np_`
+    NoProgress,
+    /// `_`, resolved from a path.
+    Blank,
+    Run(Box<Run<'t>>),
+    /// The pid of the process that this statement starts, resolved from a `run`.
+    Started,
+    /// A question about the process with some pid.
+    Inquiry(Inquiry, Box<Expr<'t>>),
     Query(Query, Path<'t>),
     Poll(Receive<'t>),
     At(Remote<'t>, Name<'t>),
@@ -189,7 +235,14 @@ pub enum Query {
 }
 
 #[derive(Clone, Copy)]
+pub enum Inquiry {
+    Enabled,
+    Priority,
+}
+
+#[derive(Clone, Copy)]
 pub enum Temporal {
+    Next,
     Always,
     Eventually,
     Until,
@@ -213,7 +266,69 @@ pub enum Infix {
 
 pub type Prefixed<'t> = (Vec<(Prefix, Span)>, Expr<'t>);
 
+impl<'t> Proctype<'t> {
+    pub fn new(name: Name<'t>) -> Self {
+        let (active, is_deterministic, priority, parameters, provided, body) = Default::default();
+        Proctype { name, role: Role::Process, active, is_deterministic, priority, parameters, provided, body }
+    }
+
+    /// One without a name is called by its keyword.
+    pub fn claim(keyword: Name<'t>, name: Option<Name<'t>>, body: Sequence<'t>) -> Self {
+        let role = match keyword.text {
+            "never" => Role::Never,
+            "trace" => Role::Trace,
+            _ => Role::NoTrace,
+        };
+        Proctype { role, body, ..Proctype::new(name.unwrap_or(keyword)) }
+    }
+}
+
+impl Type<'_> {
+    pub fn named(keyword: &str) -> Self {
+        match keyword {
+            "bit" | "bool" => Type::Bit,
+            "byte" | "pid" => Type::Byte,
+            "short" => Type::Short,
+            "int" => Type::Int,
+            "unsigned" => Type::Unsigned,
+            _ => Type::Channel,
+        }
+    }
+}
+
+impl<'t> Declarator<'t> {
+    pub fn new(name: Name<'t>) -> Self {
+        Declarator { name, length: None, bits: None, initial: None }
+    }
+}
+
+impl Kind<'_> {
+    pub fn predefined(keyword: &str) -> Self {
+        match keyword {
+            "timeout" => Kind::Timeout,
+            "_pid" => Kind::Pid,
+            "_nr_pr" => Kind::Running,
+            _ => Kind::NoProgress,
+        }
+    }
+}
+
+impl Query {
+    pub fn named(keyword: &str) -> Self {
+        match keyword {
+            "empty" | "nempty" => Query::Empty(keyword == "empty"),
+            "full" | "nfull" => Query::Full(keyword == "full"),
+            _ => Query::Length,
+        }
+    }
+}
+
 impl<'t> Path<'t> {
+    /// Whether it is `_`, which forgets what it is given.
+    pub fn is_blank(&self) -> bool {
+        self.name.text == "_" && self.selectors.is_empty()
+    }
+
     pub fn new(name: Name<'t>, selectors: Vec<Selector<'t>>) -> Self {
         Path { name, selectors, variable: 0, ty: TypeId::INTEGER }
     }
@@ -230,6 +345,10 @@ impl<'t> Path<'t> {
 }
 
 impl<'t> Field<'t> {
+    pub fn of(value: Expr<'t>) -> Self {
+        if let Kind::Path(path) = value.kind { Field::Store(path) } else { Field::Match(value) }
+    }
+
     pub fn operands(&self) -> Vec<&Expr<'t>> {
         match self {
             Field::Ignore => Vec::new(),
@@ -240,12 +359,20 @@ impl<'t> Field<'t> {
 }
 
 impl<'t> Receive<'t> {
+    pub fn new(channel: Path<'t>, mark: &str, fields: Vec<Field<'t>>, keeps: bool) -> Self {
+        Receive { channel, fields, random: mark == "??", keeps }
+    }
+
     pub fn operands(&self) -> Vec<&Expr<'t>> {
         self.channel.indices().chain(self.fields.iter().flat_map(Field::operands)).collect()
     }
 }
 
-impl Does<'_> {
+impl<'t> Does<'t> {
+    pub fn at(self, span: Span) -> Statement<'t> {
+        Statement { labels: Vec::new(), kind: self, span }
+    }
+
     pub fn skip(span: Span) -> Self {
         Does::Simple(Simple::Wait(Expr::number(1, span)))
     }
@@ -253,9 +380,37 @@ impl Does<'_> {
 
 impl<'t> Simple<'t> {
     /// `++` or `--`.
-    pub fn step(path: Path<'t>, op: Binary) -> Result<Self> {
+    pub fn step(path: Path<'t>, is_up: bool) -> Result<Self> {
+        let op = if is_up { Binary::Add } else { Binary::Subtract };
         let value = Expr::binary(op, path.value()?, Expr::number(1, path.name.span))?;
         Ok(Simple::Assign(path, value))
+    }
+
+    /// The expressions directly within it.
+    pub fn operands(&self) -> Vec<&Expr<'t>> {
+        match self {
+            Simple::Else => Vec::new(),
+            Simple::Wait(value) | Simple::Assert(value) => vec![value],
+            Simple::Print(values) => values.iter().collect(),
+            Simple::Assign(target, value) => target.indices().chain([value]).collect(),
+            Simple::Send { channel, values, .. } => channel.indices().chain(values).collect(),
+            Simple::Receive(receive) => receive.operands(),
+            Simple::SetPriority(pid, priority) => vec![pid, priority],
+            Simple::Run(run, then) => then.iter().flat_map(|then| then.operands()).chain(&run.arguments).collect(),
+        }
+    }
+
+    /// The variables that it stores into.
+    pub fn targets(&self) -> Vec<&Path<'t>> {
+        match self {
+            Simple::Assign(target, _) => vec![target],
+            Simple::Receive(Receive { fields, .. }) => fields
+                .iter()
+                .filter_map(|field| if let Field::Store(path) = field { Some(path) } else { None })
+                .collect(),
+            Simple::Run(_, Some(then)) => then.targets(),
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -282,8 +437,10 @@ impl<'t> Expr<'t> {
     pub fn operands(&self) -> Vec<&Self> {
         match &self.kind {
             Kind::Number(_) | Kind::Mtype(_) | Kind::Timeout | Kind::Pid | Kind::Running => Vec::new(),
+            Kind::NoProgress | Kind::Blank | Kind::Started => Vec::new(),
+            Kind::Run(run) => run.arguments.iter().collect(),
             Kind::Path(path) | Kind::Query(_, path) => path.indices().collect(),
-            Kind::Unary(_, operand) => vec![operand],
+            Kind::Unary(_, operand) | Kind::Inquiry(_, operand) => vec![operand],
             Kind::Binary(_, pair) => pair.iter().collect(),
             Kind::Conditional(parts) => parts.iter().collect(),
             Kind::Temporal(_, parts) => parts.iter().collect(),
@@ -297,89 +454,40 @@ impl<'t> Expr<'t> {
         test(&self.kind) || self.operands().into_iter().any(|operand| operand.contains(test))
     }
 
+    /// Takes out a `run` that is sure to be evaluated, and leaves its value.
+    pub fn take_run(&mut self) -> Option<Run<'t>> {
+        match &mut self.kind {
+            Kind::Run(run) => {
+                let run = (**run).clone();
+                self.kind = Kind::Started;
+                Some(run)
+            }
+            Kind::Unary(_, operand) => operand.take_run(),
+            Kind::Binary(Binary::And | Binary::Or, pair) => pair[0].take_run(),
+            Kind::Binary(_, pair) => pair.iter_mut().find_map(Expr::take_run),
+            Kind::Conditional(parts) => parts[0].take_run(),
+            _ => None,
+        }
+    }
+
     pub fn has_timeout(&self) -> bool {
         self.contains(&|kind| matches!(kind, Kind::Timeout))
     }
 }
 
-/// A decimal number that fits an `int`, or a character in single quotes.
-pub fn number(literal: Name) -> Result<Value> {
-    Ok(match literal.text.strip_prefix('\'').map(|rest| rest.chars().collect::<Vec<_>>()).as_deref() {
+/// A decimal number, which Spin truncates to an `int`; a character in single quotes; or a truth value.
+pub fn number(literal: Name) -> Result<Expr> {
+    let value = match literal.text.strip_prefix('\'').map(|rest| rest.chars().collect::<Vec<_>>()).as_deref() {
         Some(['\\', 'n', _]) => 10,
         Some(['\\', 'r', _]) => 13,
         Some(['\\', 't', _]) => 9,
         Some(['\\', 'f', _]) => 12,
-        Some([.., character, _]) => u32::from(*character).into(),
+        Some([character, _] | ['\\', character, _]) => u32::from(*character).into(),
+        _ if matches!(literal.text, "true" | "skip" | "false") => (literal.text != "false").into(),
         _ => {
-            let value = literal.text.parse().ok().filter(|&value: &Value| value <= 1 << 31);
-            value.ok_or_else(|| Diagnostic::error(literal.span, "this number does not fit an `int`"))?
+            let value = literal.text.parse::<i64>();
+            value.map_err(|_| Diagnostic::error(literal.span, "this is not a decimal number below 2^63"))? as i32 as i64
         }
-    })
-}
-
-/// An operator whose last operand is still being read.
-enum Pending<'t> {
-    Prefix(Prefix, Span),
-    Infix(Infix, Expr<'t>),
-}
-
-impl Infix {
-    fn precedence(self) -> u8 {
-        use Binary as B;
-        match self {
-            Infix::Binary(B::Implies) | Infix::Temporal(Temporal::Equivalent) => 1,
-            Infix::Binary(B::Or) => 2,
-            Infix::Binary(B::And) => 3,
-            Infix::Temporal(_) => 5,
-            Infix::Binary(B::BitOr) => 6,
-            Infix::Binary(B::BitXor) => 7,
-            Infix::Binary(B::BitAnd) => 8,
-            Infix::Binary(B::Equal | B::NotEqual) => 9,
-            Infix::Binary(B::Less | B::LessEqual | B::Greater | B::GreaterEqual) => 10,
-            Infix::Binary(B::ShiftLeft | B::ShiftRight) => 11,
-            Infix::Binary(B::Add | B::Subtract) => 12,
-            Infix::Binary(B::Multiply | B::Divide | B::Remainder) => 13,
-        }
-    }
-}
-
-impl<'t> Pending<'t> {
-    fn precedence(&self) -> u8 {
-        match self {
-            Pending::Prefix(Prefix::Temporal(_), _) => 4,
-            Pending::Prefix(..) => 14,
-            Pending::Infix(op, _) => op.precedence(),
-        }
-    }
-
-    fn apply(self, last: Expr<'t>) -> Result<Expr<'t>> {
-        let end = last.span;
-        match self {
-            Pending::Prefix(Prefix::Unary(op), span) => Expr::new(Kind::Unary(op, Box::new(last)), span.to(end)),
-            Pending::Prefix(Prefix::NotNot, span) => {
-                let not = || Pending::Prefix(Prefix::Unary(Unary::Not), span);
-                not().apply(not().apply(last)?)
-            }
-            Pending::Prefix(Prefix::Temporal(op), span) => Expr::new(Kind::Temporal(op, vec![last]), span.to(end)),
-            Pending::Infix(Infix::Binary(op), first) => Expr::binary(op, first, last),
-            Pending::Infix(Infix::Temporal(op), first) => {
-                let span = first.span.to(end);
-                Expr::new(Kind::Temporal(op, vec![first, last]), span)
-            }
-        }
-    }
-}
-
-/// Shapes a flat run of operands and operators by Spin's precedences. All associate to the left.
-pub fn by_precedence<'t>((prefixes, mut last): Prefixed<'t>, rest: Vec<(Infix, Prefixed<'t>)>) -> Result<Expr<'t>> {
-    let pend = |(prefix, span)| Pending::Prefix(prefix, span);
-    let mut pending: Vec<_> = prefixes.into_iter().map(pend).collect();
-    for (op, (prefixes, operand)) in rest {
-        while let Some(tighter) = pending.pop_if(|top| top.precedence() >= op.precedence()) {
-            last = tighter.apply(last)?;
-        }
-        pending.push(Pending::Infix(op, std::mem::replace(&mut last, operand)));
-        pending.extend(prefixes.into_iter().map(pend));
-    }
-    pending.into_iter().try_rfold(last, |last, operator| operator.apply(last))
+    };
+    Ok(Expr::number(value.into(), literal.span))
 }

@@ -1,3 +1,3 @@
-// expect: explore => error reason~does not read `#` in a macro's body
+// expect: explore => holds
 #define say(word) printf(#word)
 init { say(hello) }

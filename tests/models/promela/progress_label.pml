@@ -1,3 +1,3 @@
-// expect: explore => holds warnings~`progress` labels are not checked
+// expect: explore --property non_progress => holds
 bit x;
 active proctype p() { do :: x = 1; progress: x = 0 od }

@@ -1,0 +1,3 @@
+// expect: explore => violated property=deterministic
+bit x;
+active D_proctype p() { if :: x = 0 :: x = 1 fi }

@@ -1,0 +1,2 @@
+// expect: explore => violated
+init { assert(false) }

@@ -1,0 +1,4 @@
+// expect: explore => holds
+// expect: explore --property non_progress => violated
+bit x;
+active proctype p() { do :: x = 1 - x :: x == 1; progress: x = 0 od }
