@@ -1,33 +1,36 @@
 //! Temporal formulas on a run that ends in a cycle.
 
 use super::Rejection;
-use super::replay::{Violated, undecided};
+use super::replay::undecided;
 use crate::budget::Budget;
-use crate::evidence::Ending;
-use crate::model::{Actor, Cell, Fault, Firing, Interpreter, Ltl, Model, Prefix, PropertyId, PropertyKind, Value};
+use crate::model::{Cell, Interpreter, Ltl, Model, Prefix, Property, PropertyKind, Value};
 use crate::source::Diagnostic;
-use std::collections::BTreeSet;
 
-/// Confirms that the states, repeated for ever from `start` on, are a run that breaks the property.
+/// Confirms that the states, repeated for ever from `start` on, are a run.
+pub fn closes(model: &Model, states: &[Vec<Cell>], start: usize) -> Result<(), Rejection> {
+    let (last, refuse) = (states.len() - 1, |cause: &str| Err(Rejection::Ending(cause.into())));
+    if start < last && states[start] != states[last] {
+        return refuse("the loop does not return to its first state");
+    }
+    if start >= last && !Interpreter::new(model).successors(&states[last]).is_empty() {
+        return refuse("the run does not end in its last state: a rule fires there");
+    }
+    Ok(())
+}
+
+/// Confirms that such a run breaks the property.
 pub fn refutes(
     model: &Model,
-    property: PropertyId,
+    property: &Property,
     states: &[Vec<Cell>],
     start: usize,
     budget: &Budget,
 ) -> Result<Diagnostic, Rejection> {
-    let (property, last) = (&model[property], states.len() - 1);
-    let refuse = |cause: &str| Err(Rejection::Ending(cause.into()));
+    let (last, refuse) = (states.len() - 1, |cause: &str| Err(Rejection::Ending(cause.into())));
     let PropertyKind::Temporal(prefix, formula) = &property.kind else {
         return refuse("only a temporal property is broken by a loop");
     };
     let mut interpreter = Interpreter::new(model);
-    if start < last && states[start] != states[last] {
-        return refuse("the loop does not return to its first state");
-    }
-    if start >= last && !interpreter.successors(&states[last]).is_empty() {
-        return refuse("the run does not end in its last state: a rule fires there");
-    }
     let (states, start) = if start < last { (&states[..last], start) } else { (states, last) };
     for arguments in interpreter.instances(prefix, &states[0]) {
         let mut run = Lasso { interpreter: &mut interpreter, prefix, arguments, states, start, budget };
@@ -36,34 +39,6 @@ pub fn refutes(
         }
     }
     refuse(&format!("the run satisfies `{}`", property.name))
-}
-
-/// Confirms that a replayed loop is weakly fair: whatever is enabled throughout it moves in it.
-pub fn fair(run: &Violated) -> Result<(), Rejection> {
-    let (model, trace) = (&**run.model(), run.trace());
-    let Ending::Loop { start } = trace.ending else { return Ok(()) };
-    let mut interpreter = Interpreter::new(model);
-    let mut neglected: Option<BTreeSet<Actor>> = None;
-    for (state, firing) in run.states().iter().zip(&trace.steps).skip(start) {
-        let mut ready: Vec<_> = interpreter.successors(state).into_iter().map(|(firing, _)| firing).collect();
-        if !model.processes.all.is_empty() && model.rules[firing.rule].priority > 0 {
-            // Another process's atomic sequence does not disable a process.
-            for (index, rule) in model.rules.iter().enumerate().filter(|(_, rule)| rule.priority == 0) {
-                let guard = interpreter.test(&rule.prefix, &[], rule.guard.as_ref(), state);
-                let is_ready = !matches!(guard, Ok(false) | Err(Fault::Discarded));
-                ready.extend(is_ready.then(|| Firing { rule: index, ..Firing::default() }));
-            }
-        }
-        let ready = ready.iter().flat_map(|firing| model.actors(firing.rule, &firing.arguments));
-        let moving = model.actors(firing.rule, &firing.arguments);
-        let is_still =
-            |actor: &Actor| !moving.contains(actor) && neglected.as_ref().is_none_or(|all| all.contains(actor));
-        neglected = Some(ready.filter(is_still).collect());
-    }
-    if neglected.is_some_and(|neglected| !neglected.is_empty()) {
-        return Err(Rejection::Ending("the loop is not weakly fair".into()));
-    }
-    Ok(())
 }
 
 /// The last state is followed by the one at `start`.
@@ -94,6 +69,7 @@ impl Lasso<'_, '_> {
                 let truths = self.truths(a)?;
                 [&truths[1..], &[truths[start]]].concat()
             }
+            Ltl::Exists(_) => unreachable!("one run does not decide a formula of CTL"),
             Ltl::Eventually(a) => until(&always, self.truths(a)?, start),
             Ltl::Always(a) => not(until(&always, not(self.truths(a)?), start)),
             Ltl::Until(a, b) => until(&self.truths(a)?, self.truths(b)?, start),

@@ -3,7 +3,9 @@
 //! It uses no engine. Lemmas are checked by induction with a SAT encoding of its own, and traces
 //! are replayed by the reference interpreter.
 
+mod branching;
 mod circuit;
+mod fairness;
 mod induction;
 mod instance;
 mod lasso;
@@ -11,9 +13,9 @@ mod obligation;
 mod replay;
 mod slots;
 
+pub use fairness::rests_on_idling;
 pub use induction::{Proved, excludes, is_void, lemmas, needs, surviving};
-pub use lasso::fair;
-pub use replay::{Violated, trace};
+pub use replay::{Violated, fair_trace, trace};
 
 use crate::budget::Stop;
 use crate::system::Claim;

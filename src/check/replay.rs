@@ -1,9 +1,10 @@
 //! Replays a trace with the reference interpreter, and confirms that it breaks its property.
 
-use super::{Rejection, lasso};
+use super::fairness::is_fair;
+use super::{Rejection, branching, lasso};
 use crate::budget::{Budget, Stop};
 use crate::evidence::{Ending, Trace};
-use crate::model::{Cell, Fault, Firing, Interpreter, Language, Model, Predicate, PropertyId, PropertyKind};
+use crate::model::{Cell, Fairness, Fault, Firing, Interpreter, Language, Model, Predicate, PropertyId, PropertyKind};
 use crate::source::Diagnostic;
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -37,6 +38,16 @@ impl Violated {
 }
 
 pub fn trace(model: &Arc<Model>, trace: &Trace, budget: &Budget) -> Result<Violated, Rejection> {
+    fair_trace(model, trace, Fairness::None, budget)
+}
+
+/// As [`trace`], where only some runs count.
+pub fn fair_trace(
+    model: &Arc<Model>,
+    trace: &Trace,
+    fairness: Fairness,
+    budget: &Budget,
+) -> Result<Violated, Rejection> {
     if trace.property.index() >= model.properties.len() {
         return Err(Rejection::Ending("the model does not have the trace's property".into()));
     }
@@ -63,10 +74,25 @@ pub fn trace(model: &Arc<Model>, trace: &Trace, budget: &Budget) -> Result<Viola
             Err(Fault::Broken { cause, .. }) => return Err(refuse(cause)),
         }
     }
-    let cause = match trace.ending {
-        Ending::Fault => fault.ok_or_else(|| Rejection::Ending("the last step completes without a fault".into()))?,
-        Ending::State => replay.last_state(&states[trace.steps.len()])?,
-        Ending::Loop { start } => lasso::refutes(model, trace.property, &states, start, budget)?,
+    if let Ending::Loop { start } = trace.ending {
+        lasso::closes(model, &states, start)?;
+    }
+    if !is_fair(model, trace, &states, fairness, true) {
+        return Err(Rejection::Ending("the loop is not fair".into()));
+    }
+    let property = &model[trace.property];
+    let cause = match (&trace.ending, &property.kind) {
+        (Ending::Fault, _) => {
+            fault.ok_or_else(|| Rejection::Ending("the last step completes without a fault".into()))?
+        }
+        (_, PropertyKind::Temporal(prefix, formula)) if formula.is_branching() => {
+            if !branching::refutes(model, (prefix, formula), &states, fairness, budget)? {
+                return Err(Rejection::Ending(format!("the initial state satisfies `{}`", property.name)));
+            }
+            Diagnostic::error(property.span, format!("`{}` is false in the first state of this run", property.name))
+        }
+        (Ending::State, _) => replay.last_state(&states[trace.steps.len()])?,
+        (&Ending::Loop { start }, _) => lasso::refutes(model, property, &states, start, budget)?,
     };
     Ok(Violated { model: model.clone(), trace: trace.clone(), states: states.into(), cause })
 }

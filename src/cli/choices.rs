@@ -1,7 +1,8 @@
 //! The words by which the command line names the driver's choices.
 
-use crate::driver::explore::{self, Fairness, SearchOrder, Switch};
+use crate::driver::explore::{self, SearchOrder, Switch};
 use crate::driver::prove;
+use crate::model::Fairness;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
@@ -32,4 +33,5 @@ choices!(SearchOrder {
 choices!(Fairness {
     None = "none": "Every run counts",
     Weak = "weak": "A process, or else a rule instance, that stays enabled must move",
+    Strong = "strong": "So must one that is enabled again and again",
 });

@@ -1,7 +1,8 @@
 //! The options of `explore` that say how to search.
 
-use crate::driver::explore::{Engine, Fairness, Options, SearchOrder, Switch};
+use crate::driver::explore::{Engine, Options, SearchOrder, Switch};
 use crate::driver::workers::{MOST_WORKERS, Starter, Workers};
+use crate::model::Fairness;
 use crate::model::PropertyId;
 use std::net::SocketAddr;
 use std::path::PathBuf;

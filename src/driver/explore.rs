@@ -6,7 +6,7 @@ use super::workers::Workers;
 use crate::budget::Budget;
 use crate::check::{self, Violated};
 use crate::engine::explicit::{self, Machine, Plan, Plugins, Reduction, Report, Settings, Strategy};
-use crate::model::{Language, Model, PropertyId, PropertyKind, Rule, TypeId};
+use crate::model::{Fairness, Language, Model, PropertyId, PropertyKind, Rule, TypeId};
 use crate::source::{Diagnostic, Severity, Span};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -39,15 +39,6 @@ pub enum SearchOrder {
     Dfs,
     /// Random walks, which can only find bugs
     Random,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Fairness {
-    /// Every run counts
-    #[default]
-    None,
-    /// A process, or else a rule instance, that stays enabled must move
-    Weak,
 }
 
 #[derive(Clone, Default)]

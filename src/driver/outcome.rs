@@ -153,6 +153,8 @@ pub struct Round {
 pub struct Outcome {
     pub answer: Answer,
     pub properties: Vec<Finding>,
+    /// For formulas of CTL that hold: runs that break their negations.
+    pub witnesses: Vec<Violation>,
     pub warnings: Vec<Diagnostic>,
     /// For each lemma of the proof, the rules that need it. Filled in only for a report.
     pub needs: Vec<Vec<usize>>,
@@ -183,6 +185,7 @@ impl Outcome {
         Outcome {
             answer,
             properties: Vec::new(),
+            witnesses: Vec::new(),
             warnings: Vec::new(),
             needs: Vec::new(),
             scope: Vec::new(),

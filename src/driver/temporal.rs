@@ -1,13 +1,19 @@
 //! The temporal properties of `explore`.
 
-use super::explore::{Fairness, Options, SearchOrder, Switch};
-use super::outcome::{Answer, Outcome};
+use super::explore::{Options, SearchOrder, Switch};
+use super::outcome::{Answer, Outcome, Violation};
 use crate::budget::Budget;
 use crate::check::{self, Violated};
 use crate::engine::explicit::{self, Machine, Reduction, Settings};
-use crate::model::{ExprKind, Fault, Model, Prefix, PropertyId, PropertyKind, parameters};
+use crate::model::{ExprKind, Fairness, Fault, Ltl, Model, Prefix, PropertyId, PropertyKind, parameters};
 use crate::source::{Diagnostic, Severity};
 use std::sync::Arc;
+
+enum Found {
+    /// With a witness, where a run can be one.
+    Holds(Option<Violated>),
+    Fails(Violated),
+}
 
 /// Adds the verdicts on some temporal properties to those on the others.
 pub fn decide(
@@ -19,55 +25,74 @@ pub fn decide(
 ) -> Result<(), Diagnostic> {
     let mut nodes = 0;
     for &id in properties {
-        let answer = match refute(model.subject_of(id), options, budget, &mut nodes) {
-            Ok(replayed) => Answer::of_search(replayed, None),
+        let answer = match search(model.subject_of(id), options, budget, &mut nodes) {
+            Ok(Found::Holds(witness)) => {
+                outcome.witnesses.extend(witness.map(|replayed| Violation { n: None, replayed }));
+                Answer::Holds
+            }
+            Ok(Found::Fails(replayed)) => {
+                if check::rests_on_idling(&replayed, options.fairness) {
+                    let cause = "counts a firing that changes nothing as a move, as Spin does and TLA+ does not";
+                    outcome.notes.push(format!("The loop that breaks `{}` {cause}.", model[id].name));
+                }
+                Answer::Violated(Violation { n: None, replayed })
+            }
             Err(cause) if cause.severity == Severity::Error => return Err(cause),
             Err(doubt) => Answer::Unknown(doubt),
         };
         outcome.add(&model[id].name, answer);
     }
+    let runs = match options.fairness {
+        Fairness::None => "every run, fair or not",
+        Fairness::Weak => "the weakly fair runs only",
+        Fairness::Strong => "the strongly fair runs only",
+    };
     outcome.statistics.push(("product_states", nodes.into()));
-    outcome.scope.push(match options.fairness {
-        Fairness::None => "Temporal properties cover every run, fair or not.".into(),
-        Fairness::Weak => "Temporal properties cover the weakly fair runs only.".into(),
-    });
+    outcome.scope.push(format!("Temporal properties cover {runs}."));
     Ok(())
 }
 
-fn refute(
+fn search(
     (model, id): (&Arc<Model>, PropertyId),
     options: &Options,
     budget: &Budget,
     nodes: &mut u64,
-) -> Result<Option<Violated>, Diagnostic> {
-    let (property, fair) = (&model[id], options.fairness == Fairness::Weak);
-    let doubt =
-        |cause: String| Diagnostic::unsupported(property.span, format!("`{}` is undecided: {cause}", property.name));
+) -> Result<Found, Diagnostic> {
+    let (property, fairness) = (&model[id], options.fairness);
+    let PropertyKind::Temporal(prefix, formula) = &property.kind else { unreachable!("the property is temporal") };
+    let doubt_at =
+        |span, cause: &str| Diagnostic::unsupported(span, format!("`{}` is undecided: {cause}", property.name));
+    let doubt = |cause: &str| doubt_at(property.span, cause);
     if options.search == SearchOrder::Random || options.depth.is_some() {
-        return Err(doubt("a temporal property needs a search without a depth bound".into()));
+        return Err(doubt("a temporal property needs a search without a depth bound"));
     }
-    if matches!(&property.kind, PropertyKind::Temporal(prefix, _) if ranges_over_state(prefix)) {
-        return Err(doubt("the values of its parameters may change along a run".into()));
+    if ranges_over_state(prefix) {
+        return Err(doubt("the values of its parameters may change along a run"));
     }
-    let counts_steps = matches!(&property.kind, PropertyKind::Temporal(_, formula) if formula.counts_steps());
-    let is_reduced = options.por == Switch::On && !fair && !counts_steps;
+    let sees_order = fairness != Fairness::None || formula.counts_steps() || formula.is_branching();
     let machine = &mut Machine::new(model, Settings::default());
-    machine.reduction = is_reduced.then(|| Reduction::new(machine, &[id])).flatten();
-    let lassos = explicit::find_lasso(machine, id, fair, budget).map_err(|stop| doubt(stop.to_string()))?;
-    *nodes += lassos.nodes;
-    match (&lassos.found, lassos.fault) {
-        (Some(trace), _) => {
-            let replayed = check::trace(model, trace, budget);
-            let replayed = replayed.and_then(|run| if fair { check::fair(&run).map(|()| run) } else { Ok(run) });
-            replayed.map(Some).map_err(|rejection| doubt(format!("a trace was not confirmed: {rejection}")))
-        }
+    machine.reduction = (options.por == Switch::On && !sees_order).then(|| Reduction::new(machine, &[id])).flatten();
+    let runs = explicit::find_runs(machine, id, fairness, budget).map_err(|stop| doubt(&stop.to_string()))?;
+    *nodes += runs.nodes;
+    let confirm = |model: &Arc<Model>, trace| {
+        let replayed = check::fair_trace(model, trace, fairness, budget);
+        replayed.map_err(|rejection| doubt(&format!("a trace was not confirmed: {rejection}")))
+    };
+    match (&runs.counterexample, runs.fault) {
+        (Some(trace), _) => confirm(model, trace).map(Found::Fails),
         (None, Some(Fault::Broken { property, span, .. })) => {
-            let doubt = doubt(format!("a run ends where `{}` fails", model[property].name));
-            Err(Diagnostic::unsupported(span, doubt.message))
+            Err(doubt_at(span, &format!("a run ends where `{}` fails", model[property].name)))
         }
-        (None, Some(fault)) => Err(doubt(fault.to_string())),
-        (None, None) if !lassos.has_initial_state => Err(super::start::lacking(model)),
-        (None, None) => Ok(None),
+        (None, Some(Fault::Limit { span, cause })) => Err(doubt_at(span, &cause)),
+        (None, Some(fault)) => Err(doubt(&fault.to_string())),
+        (None, None) if !runs.has_initial_state => Err(super::start::lacking(model)),
+        (None, None) => {
+            let Some(witness) = &runs.witness else { return Ok(Found::Holds(None)) };
+            let mut negated = Model::clone(model);
+            negated.properties[id.index()].kind =
+                PropertyKind::Temporal(prefix.clone(), Ltl::Not(formula.clone().into()));
+            confirm(&Arc::new(negated), witness).map(Some).map(Found::Holds)
+        }
     }
 }
 

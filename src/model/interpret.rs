@@ -3,7 +3,9 @@
 mod evaluate;
 mod execute;
 
-use super::{Cell, Domain, Expr, Model, Predicate, Prefix, PropertyId, Rule, TypeId, TypeKind, Value, parameters};
+use super::{
+    Actor, Binder, Cell, Domain, Expr, Model, Predicate, Prefix, PropertyId, Rule, TypeId, TypeKind, Value, parameters,
+};
 use crate::source::Span;
 
 /// Why running a rule or evaluating a predicate gave no result.
@@ -203,6 +205,33 @@ impl<'m> Interpreter<'m> {
     /// The cover properties that the last firing marked.
     pub fn covered(&self) -> &[PropertyId] {
         &self.covered
+    }
+
+    /// Who moves when a rule fires in a state.
+    pub fn actors(&mut self, rule: usize, arguments: &[Value], state: &[Cell]) -> Vec<Actor> {
+        if let Some(step) = self.model.processes.steps.get(rule) {
+            return step.moves.iter().map(|part| Actor::Process(part.process)).collect();
+        }
+        let named = self.with_messages(&self.model.rules[rule], arguments, state);
+        vec![Actor::Instance(rule, named.unwrap_or_else(|_| arguments.to_vec()))]
+    }
+
+    /// A rule's arguments, with the cells of its message in place of each slot.
+    fn with_messages(&mut self, rule: &Rule, arguments: &[Value], state: &[Cell]) -> Result<Vec<Value>, Fault> {
+        let mut named = Vec::new();
+        for (Binder { domain, .. }, &value) in rule.parameters().zip(arguments) {
+            if let Domain::Slots(within) = domain
+                && let TypeKind::Multiset { element, .. } | TypeKind::Queue { element, .. } = self.model[within.ty].kind
+            {
+                self.test(&rule.prefix, arguments, None, state)?;
+                let collection = self.locate(within)?;
+                let message = self.element(collection, within.ty, &Expr::integer(value, within.span))?;
+                named.extend(self.memory[message..][..self.model[element].cells].iter().map(|&it| Value::from(it)));
+            } else {
+                named.push(value);
+            }
+        }
+        Ok(named)
     }
 
     /// The greatest priority among the rules whose guard holds or faults.

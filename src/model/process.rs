@@ -2,7 +2,7 @@
 //!
 //! This only describes the rules: their guards and bodies alone say what the model means.
 
-use super::{GlobalId, Model, Value};
+use super::{GlobalId, Value};
 use crate::source::Diagnostic;
 
 /// One instance of a Promela `proctype`.
@@ -60,19 +60,21 @@ impl Processes {
     }
 }
 
-/// What weak fairness is owed to: a process, or in a model without any, a rule and its arguments.
+/// Which runs count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fairness {
+    #[default]
+    None,
+    /// An actor that stays enabled must move.
+    Weak,
+    /// So must one that is enabled again and again.
+    Strong,
+}
+
+/// What fairness is owed to: a process, or in a model without any, a rule and its arguments. For an
+/// argument that is a slot, the cells of the message there stand in, since a message changes slots.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Actor {
     Process(usize),
     Instance(usize, Vec<Value>),
-}
-
-impl Model {
-    /// Who moves when a rule fires.
-    pub fn actors(&self, rule: usize, arguments: &[Value]) -> Vec<Actor> {
-        match self.processes.steps.get(rule) {
-            Some(step) => step.moves.iter().map(|part| Actor::Process(part.process)).collect(),
-            None => vec![Actor::Instance(rule, arguments.to_vec())],
-        }
-    }
 }

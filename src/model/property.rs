@@ -11,7 +11,8 @@ pub struct Predicate {
     pub condition: Expr,
 }
 
-/// Linear temporal logic. An atom is a Boolean expression over the state.
+/// Linear temporal logic; or CTL, where each temporal operator is directly under an `Exists`. An atom
+/// is a Boolean expression over the state.
 #[derive(Clone, Debug)]
 pub enum Ltl {
     Atom(Expr),
@@ -23,19 +24,26 @@ pub enum Ltl {
     Eventually(Box<Ltl>),
     Until(Box<Ltl>, Box<Ltl>),
     Release(Box<Ltl>, Box<Ltl>),
+    /// Some run from this state satisfies a `Next`, an `Until` or an `Always`.
+    Exists(Box<Ltl>),
 }
 
 impl Ltl {
     pub fn operands(&self) -> Vec<&Ltl> {
         match self {
             Ltl::Atom(_) => Vec::new(),
-            Ltl::Not(a) | Ltl::Next(a) | Ltl::Always(a) | Ltl::Eventually(a) => vec![a],
+            Ltl::Not(a) | Ltl::Next(a) | Ltl::Always(a) | Ltl::Eventually(a) | Ltl::Exists(a) => vec![a],
             Ltl::And(a, b) | Ltl::Or(a, b) | Ltl::Until(a, b) | Ltl::Release(a, b) => vec![a, b],
         }
     }
 
     pub fn atoms(&self) -> Vec<&Expr> {
         if let Ltl::Atom(atom) = self { vec![atom] } else { self.operands().into_iter().flat_map(Ltl::atoms).collect() }
+    }
+
+    /// Whether it is a formula of CTL.
+    pub fn is_branching(&self) -> bool {
+        matches!(self, Ltl::Exists(_)) || self.operands().into_iter().any(Ltl::is_branching)
     }
 
     /// Whether it has a `Next`, without which it cannot count how often a state repeats.
@@ -59,7 +67,7 @@ pub enum PropertyKind {
     Cover(Option<Predicate>),
     /// From every reachable state, one that satisfies the predicate can be reached.
     Liveness(Predicate),
-    /// Every run satisfies the formula, for every value of the parameters.
+    /// Every run, or for CTL every initial state, satisfies the formula, for every value of the parameters.
     Temporal(Vec<Prefix>, Ltl),
     /// A temporal property of another model, with its id there. A Promela claim has one, since it
     /// changes the runs that it watches.

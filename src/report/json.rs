@@ -56,11 +56,14 @@ fn answer(run: &Run) -> Value {
     let rounds = outcome.rounds.iter().map(|round| json!({ "size": round.size, "work": round.work }));
     let obstacle =
         outcome.obstacle.as_ref().map(|step| json!({ "rule": step.rule, "from": step.from, "breaks": step.breaks }));
+    let witnesses = outcome.witnesses.iter().map(|witness| fields(story(&Story::new(witness), run)));
+    let witnesses = witnesses.map(|fields| fields.filter(|(name, _)| name != "cause").collect::<Value>());
     let origin = run.origin();
     let optional = json!({
         "reason": run.reason(),
         "location": location,
         "other_violations": violations.collect::<Value>(),
+        "witnesses": witnesses.collect::<Value>(),
         "lemmas": outcome.answer.proof().map(|proof| proof.proved.lemmas().len()),
         "states": outcome.states.map(|states| u64::try_from(states).map_or(json!(states as f64), Value::from)),
         "states_exact": outcome.states.filter(|&states| states > 1 << 53).map(|states| states.to_string()),

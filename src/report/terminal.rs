@@ -121,6 +121,11 @@ fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
         story(&Story::new(violation), &run.source, lines);
         lines.push(String::new());
     }
+    for witness in outcome.witnesses.iter().map(Story::new) {
+        lines.push(styled(BOLD, &format!("Witness: {} holds", witness.property)));
+        steps(&witness, &run.source, lines);
+        lines.push(String::new());
+    }
     let lemmas = outcome.proof().map_or(&[][..], |proof| proof.proved.lemmas());
     let few = lemmas.len() <= FEW_LEMMAS && lemmas.iter().all(|lemma| matches!(lemma.body, Body::Never(_)));
     if !lemmas.is_empty() && (show_lemmas || (few && run.command == "prove" && outcome.verdict() == Verdict::Proved)) {
@@ -180,12 +185,17 @@ pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
 }
 
 pub(super) fn story(story: &Story, source: &Source, lines: &mut Vec<String>) {
+    lines.push(styled(BOLD, &format!("Trace: {} fails {}", story.property, story.size())));
+    steps(story, source, lines);
+    lines.push(format!("fails  {}", plain(&story.cause.located(source))));
+}
+
+fn steps(story: &Story, source: &Source, lines: &mut Vec<String>) {
     let heading = |label: &str, step: &Step| {
         let place =
             if step.span.file == 0 { format!("line {}", source.line(step.span)) } else { source.place(step.span) };
         format!("{label:>5}  {}  {}", styled(BOLD, &step.title()), styled(DIM, &place))
     };
-    lines.push(styled(BOLD, &format!("Trace: {} fails {}", story.property, story.size())));
     lines.push(heading("start", &story.start));
     lines.extend(wrapped(
         story.start.changes.iter().map(|change| plain(&format!("{} = {}", change.place, change.after))),
@@ -203,7 +213,6 @@ pub(super) fn story(story: &Story, source: &Source, lines: &mut Vec<String>) {
     if story.cycle.is_some_and(|start| start >= story.steps.len()) {
         lines.push("       -- no rule fires, so this state repeats for ever --".into());
     }
-    lines.push(format!("fails  {}", plain(&story.cause.located(source))));
 }
 
 /// Items after commas, on as few indented lines as they fit.

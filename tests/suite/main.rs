@@ -7,6 +7,7 @@ pub mod common;
 
 mod abstraction;
 mod bounds;
+mod branching;
 mod clock;
 mod convert;
 mod distributed;

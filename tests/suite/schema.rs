@@ -46,6 +46,7 @@ fn every_verdict_fits_the_schema() {
         "var x: 0..2 = 0; rule r when x < 2 { x = x + 1; } invariant a: x < 1; invariant b: x < 2;",
     );
     folder.write("lasso.proto", "var x: bool = false; rule flip { x = !x; } temporal t: eventually(always(x));");
+    folder.write("ctl.proto", "var x: bool = false; rule flip { x = !x; } temporal t: EX(x);");
     folder.write("bad.proto", "var x: bool = ;");
     folder.write("ping.pml", "chan c = [2] of {bit}; active proctype p() { do :: c!1; c?1 od }");
     let commands = [
@@ -57,6 +58,7 @@ fn every_verdict_fits_the_schema() {
         ("prove empty.proto --strict", "vacuous"),
         ("prove two.proto", "violated"),
         ("explore msi.proto", "holds"),
+        ("explore ctl.proto", "holds"),
         ("explore lasso.proto", "violated"),
         ("explore msi.proto --timeout 0 -n 12 --symmetry off", "unknown"),
         ("bounds ping.pml", "bounded"),

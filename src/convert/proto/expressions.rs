@@ -144,6 +144,11 @@ impl Printer<'_> {
             Ltl::Eventually(a) => applied("eventually", [self.formula(a)]),
             Ltl::Until(a, b) => applied("until", [self.formula(a), self.formula(b)]),
             Ltl::Release(a, b) => applied("release", [self.formula(a), self.formula(b)]),
+            Ltl::Exists(path) => match &**path {
+                Ltl::Next(a) => applied("EX", [self.formula(a)]),
+                Ltl::Always(a) => applied("EG", [self.formula(a)]),
+                until => applied("EU", Vec::from_iter(until.operands().into_iter().map(|it| self.formula(it)))),
+            },
         }
     }
 }

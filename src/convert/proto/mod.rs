@@ -17,7 +17,7 @@ const KEYWORDS: &str = "alias any as assert assume by choose else enum exists fa
 
 /// Words that mean something in some position, and so are not given to anything of the model's.
 const BUILT_IN: &str = "bool int set multiset channel count slots clear cover free wrap bit_and bit_or bit_xor \
-    bit_not shift_left shift_right always eventually next until release response absence precedence";
+    bit_not shift_left shift_right always eventually next until release response absence precedence EX EG EU";
 
 pub fn to_proto(model: &Model) -> Result<String> {
     let usage = Usage::new(model);

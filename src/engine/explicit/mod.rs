@@ -27,5 +27,5 @@ pub use liveness::liveness_of_each;
 pub use machine::{Machine, Settings};
 pub use plugins::{Plugins, SearchOrder, StateStore, Waiting};
 pub use search::{Plan, Report, Strategy, search};
-pub use temporal::find_lasso;
+pub use temporal::find_runs;
 pub use twophase::Reduction;

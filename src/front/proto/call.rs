@@ -3,7 +3,7 @@
 use super::Result;
 use super::ast::{self, Name};
 use super::scope::{Access, Context, Effects, Meaning, Reader, fail};
-use super::temporal::OPERATORS;
+use super::temporal::is_operator;
 use crate::model::{Binary, Expr, ExprKind, Function, FunctionId, LocalId, StmtKind, TypeId, TypeKind, Unary};
 use crate::source::Span;
 
@@ -173,7 +173,7 @@ impl Reader<'_> {
                     _ => return fail(span, format!("`{text}` is a type; to convert a value, write `value as {text}`")),
                 }
             }
-            text if OPERATORS.contains(&text) => {
+            text if is_operator(text) => {
                 let rule =
                     "may stand only in a `temporal` property, under `!`, `&&`, `||`, `->` or another such operator";
                 return fail(name.span, format!("`{text}` {rule}"));

@@ -194,7 +194,7 @@ impl Reader<'_> {
             if let Some(filter) = filter {
                 return fail(filter.span, "a temporal property cannot range over a set, which changes along a run");
             }
-            let kind = PropertyKind::Temporal(prefix, self.formula(condition)?);
+            let kind = PropertyKind::Temporal(prefix, self.temporal(condition)?);
             let name = self.property_name("temporal", name);
             self.model.add_property(name, kind, span);
             return Ok(());

@@ -7,6 +7,7 @@ mod declare;
 mod expr;
 mod extension;
 mod parse;
+mod patterns;
 mod scope;
 mod stmt;
 mod temporal;

@@ -1,17 +1,21 @@
-//! Temporal formulas: the operators of LTL and the named patterns.
+//! Temporal formulas: the operators of LTL and of CTL. `patterns` has the named patterns.
 
-use super::Result;
 use super::ast::{self, ExprKind as A, Name};
 use super::scope::{Reader, fail};
+use super::{Result, patterns};
 use crate::model::{Binary, Expr, Ltl, Unary};
 
-pub const OPERATORS: [&str; 8] =
-    ["always", "eventually", "next", "until", "release", "response", "absence", "precedence"];
+const LINEAR: [&str; 5] = ["always", "eventually", "next", "until", "release"];
+const BRANCHING: [&str; 8] = ["AX", "EX", "AF", "EF", "AG", "EG", "AU", "EU"];
 
-/// The largest formula that `precedence` repeats, in operators.
+/// The largest formula that an operator repeats, in operators.
 const MAX_REPEATED: usize = 100;
 
-fn not(formula: Ltl) -> Ltl {
+pub fn is_operator(name: &str) -> bool {
+    [&LINEAR[..], &BRANCHING, &patterns::PATTERNS, &patterns::SCOPES].iter().any(|names| names.contains(&name))
+}
+
+pub fn not(formula: Ltl) -> Ltl {
     match formula {
         Ltl::Atom(condition) => Ltl::Atom(condition.negated()),
         formula => Ltl::Not(Box::new(formula)),
@@ -19,7 +23,7 @@ fn not(formula: Ltl) -> Ltl {
 }
 
 /// Joins by `&&` or `||`. Neighbouring conditions become one atom, so that one still guards the next.
-fn join(op: Binary, operands: Vec<Ltl>) -> Ltl {
+pub fn join(op: Binary, operands: Vec<Ltl>) -> Ltl {
     fn balanced(op: Binary, mut parts: Vec<Ltl>) -> Ltl {
         if parts.len() == 1 {
             return parts.remove(0);
@@ -43,14 +47,28 @@ fn join(op: Binary, operands: Vec<Ltl>) -> Ltl {
 }
 
 fn size(formula: &Ltl) -> usize {
-    1 + match formula {
-        Ltl::Atom(_) => 0,
-        Ltl::Not(a) | Ltl::Next(a) | Ltl::Always(a) | Ltl::Eventually(a) => size(a),
-        Ltl::And(a, b) | Ltl::Or(a, b) | Ltl::Until(a, b) | Ltl::Release(a, b) => size(a) + size(b),
+    1 + formula.operands().into_iter().map(size).sum::<usize>()
+}
+
+/// Whether it has a temporal operator that is not directly under `Exists`.
+fn is_linear(formula: &Ltl) -> bool {
+    match formula {
+        Ltl::Exists(path) => path.operands().into_iter().any(is_linear),
+        Ltl::Atom(_) | Ltl::Not(_) | Ltl::And(..) | Ltl::Or(..) => formula.operands().into_iter().any(is_linear),
+        _ => true,
     }
 }
 
 impl Reader<'_> {
+    /// The whole formula of a property.
+    pub fn temporal(&mut self, expr: &ast::Expr) -> Result<Ltl> {
+        let formula = self.formula(expr)?;
+        if formula.is_branching() && is_linear(&formula) {
+            return fail(expr.span, "a formula cannot mix the operators of CTL with those of LTL, or with patterns");
+        }
+        Ok(formula)
+    }
+
     pub fn formula(&mut self, expr: &ast::Expr) -> Result<Ltl> {
         Ok(match &*expr.kind {
             A::Unary(Unary::Not, a) => not(self.formula(a)?),
@@ -58,32 +76,68 @@ impl Reader<'_> {
             A::Chain(op, operands) => {
                 join(*op, operands.iter().map(|operand| self.formula(operand)).collect::<Result<_>>()?)
             }
-            A::Call(name, arguments) if OPERATORS.contains(&&*name.text) && !self.is_function(name) => {
-                self.operator(name, arguments)?
-            }
+            A::Call(name, arguments) if self.is_operator(name) => match &*name.text {
+                text if LINEAR.contains(&text) => self.linear(name, arguments)?,
+                text if BRANCHING.contains(&text) => self.branching(name, arguments)?,
+                text if patterns::SCOPES.contains(&text) => self.scope(name, arguments)?,
+                _ => self.pattern(name, arguments, None)?,
+            },
             _ => Ltl::Atom(self.condition(expr)?),
         })
     }
 
-    fn operator(&mut self, name: &Name, arguments: &[ast::Expr]) -> Result<Ltl> {
-        if let "always" | "eventually" | "next" | "absence" = &*name.text {
-            let [f] = self.arity(name, arguments)?;
-            let f = self.formula(f)?;
-            return Ok(match &*name.text {
-                "always" => Ltl::Always(Box::new(f)),
-                "eventually" => Ltl::Eventually(Box::new(f)),
-                "next" => Ltl::Next(Box::new(f)),
-                _ => Ltl::Always(Box::new(not(f))),
-            });
+    /// The model's own functions and types hide the operators.
+    pub fn is_operator(&self, name: &Name) -> bool {
+        is_operator(&name.text) && !self.is_function(name) && !self.names.types.contains_key(&name.text)
+    }
+
+    /// An operand that its operator writes out several times.
+    pub fn repeated(&mut self, operand: &ast::Expr, operator: &Name) -> Result<Ltl> {
+        match self.formula(operand)? {
+            formula if size(&formula) <= MAX_REPEATED => Ok(formula),
+            _ => fail(operator.span, format!("this formula is too large for `{}`", operator.text)),
         }
-        let [f, g] = self.arity(name, arguments)?;
-        let (f, g) = (self.formula(f)?, self.formula(g)?);
+    }
+
+    fn linear(&mut self, name: &Name, arguments: &[ast::Expr]) -> Result<Ltl> {
+        if let "until" | "release" = &*name.text {
+            let [f, g] = self.arity(name, arguments)?;
+            let (f, g) = (Box::new(self.formula(f)?), Box::new(self.formula(g)?));
+            return Ok(if name.text == "until" { Ltl::Until(f, g) } else { Ltl::Release(f, g) });
+        }
+        let [f] = self.arity(name, arguments)?;
+        let f = Box::new(self.formula(f)?);
         Ok(match &*name.text {
-            "until" => Ltl::Until(Box::new(f), Box::new(g)),
-            "release" => Ltl::Release(Box::new(f), Box::new(g)),
-            "response" => Ltl::Always(Box::new(join(Binary::Or, vec![not(f), Ltl::Eventually(Box::new(g))]))),
-            _ if size(&f) > MAX_REPEATED => return fail(name.span, "this formula is too large for `precedence`"),
-            _ => Ltl::Release(Box::new(f.clone()), Box::new(join(Binary::Or, vec![f, not(g)]))),
+            "always" => Ltl::Always(f),
+            "eventually" => Ltl::Eventually(f),
+            _ => Ltl::Next(f),
+        })
+    }
+
+    /// Writes each operator of CTL with `EX`, `EU` and `EG`.
+    fn branching(&mut self, name: &Name, arguments: &[ast::Expr]) -> Result<Ltl> {
+        let ex = |f: Ltl| Ltl::Exists(Ltl::Next(f.into()).into());
+        let eg = |f: Ltl| Ltl::Exists(Ltl::Always(f.into()).into());
+        let eu = |f: Ltl, g: Ltl| Ltl::Exists(Ltl::Until(f.into(), g.into()).into());
+        if let "EU" | "AU" = &*name.text {
+            let [f, g] = self.arity(name, arguments)?;
+            let f = self.formula(f)?;
+            if name.text == "EU" {
+                return Ok(eu(f, self.formula(g)?));
+            }
+            let waits = not(self.repeated(g, name)?);
+            let gives_up = eu(waits.clone(), join(Binary::And, vec![waits.clone(), not(f)]));
+            return Ok(not(join(Binary::Or, vec![gives_up, eg(waits)])));
+        }
+        let [f] = self.arity(name, arguments)?;
+        let (f, anything) = (self.formula(f)?, Ltl::Atom(Expr::boolean(true, name.span)));
+        Ok(match &*name.text {
+            "EX" => ex(f),
+            "EF" => eu(anything, f),
+            "EG" => eg(f),
+            "AX" => not(ex(not(f))),
+            "AF" => not(eg(not(f))),
+            _ => not(eu(anything, not(f))),
         })
     }
 }

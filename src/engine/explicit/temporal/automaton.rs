@@ -53,6 +53,14 @@ impl<'m> Automaton<'m> {
         automaton
     }
 
+    /// An automaton of one state that accepts every run, so that a product with it is the model itself.
+    pub fn watching(atoms: Vec<&'m Expr>) -> Self {
+        let (nodes, states, numbers, known) = Default::default();
+        let mut automaton = Automaton { atoms, nodes, states, numbers, known };
+        automaton.number(BitSet::default());
+        automaton
+    }
+
     /// All that transitions put off is below this.
     pub fn size(&self) -> usize {
         self.nodes.len()
@@ -71,6 +79,7 @@ impl<'m> Automaton<'m> {
                 self.atoms.push(atom);
                 Node::Atom(self.atoms.len() - 1, positive)
             }
+            (Ltl::Exists(_), _) => unreachable!("a formula of CTL has no automaton"),
             (Ltl::Next(a), _) => Node::Next(self.add(a, positive)),
             (Ltl::And(a, b), true) | (Ltl::Or(a, b), false) => Node::And(self.add(a, positive), self.add(b, positive)),
             (Ltl::And(a, b) | Ltl::Or(a, b), _) => Node::Or(self.add(a, positive), self.add(b, positive)),
