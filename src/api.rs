@@ -22,16 +22,17 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    /// Reads `text`. `constants` are as `-D NAME=VALUE`. An error is `name:line:column: cause`.
+    /// Reads `text`. `constants` are as `-D NAME=VALUE`. An `include` looks beside `name`.
+    /// An error is `name:line:column: cause`.
     pub fn read(
         name: &str,
         text: &str,
         constants: &[(&str, &str)],
         extensions: &[&dyn Extension],
     ) -> Result<Self, String> {
-        let source = Source::new(name, text);
+        let mut source = Source::new(name, text);
         let defines: Vec<_> = constants.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        let model = with_deep_stacks(|| proto::read(&source, &defines, extensions, None));
+        let model = with_deep_stacks(|| proto::read(&mut source, &defines, extensions, None));
         let mut model = model.map_err(|error| error.located(&source))?;
         model.number_repeated_names();
         Ok(Protocol { model: Arc::new(model), source })

@@ -68,19 +68,53 @@ impl File {
     }
 }
 
-/// A model's file, followed by the files that it includes.
+/// The same for any two paths to one file.
+pub fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+}
+
+/// A model's file, then those that are read after it, then those that any of them includes.
 #[derive(Clone, Debug)]
 pub struct Source {
     pub files: Vec<File>,
+    /// How many of the files are not just included.
+    pub parts: usize,
+    /// An editor's texts, which stand in for included files on the disk.
+    pub unsaved: Vec<File>,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
-        Source { files: vec![File::new(path, text.into())] }
+        Source { files: vec![File::new(path, text.into())], parts: 1, unsaved: Vec::new() }
     }
 
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        Ok(Source { files: vec![File::read(path)?] })
+        Ok(Source { files: vec![File::read(path)?], parts: 1, unsaved: Vec::new() })
+    }
+
+    /// Adds declarations that are read after the others. The included files are forgotten.
+    pub fn add_part(&mut self, file: File) {
+        self.files.truncate(self.parts);
+        self.files.push(file);
+        self.parts += 1;
+    }
+
+    /// The position of a file among `files`.
+    pub fn find(&self, path: &Path) -> Option<usize> {
+        let wanted = identity(path);
+        self.files.iter().position(|file| identity(&file.path) == wanted)
+    }
+
+    /// The position of a file, which is read unless it is already here. `span` is what names it.
+    pub fn include(&mut self, path: &Path, span: Span) -> Result<usize, Diagnostic> {
+        if let Some(known) = self.find(path) {
+            return Ok(known);
+        }
+        self.files.push(match self.unsaved.iter().find(|file| identity(&file.path) == identity(path)) {
+            Some(file) => file.clone(),
+            None => File::read(path).map_err(|error| Diagnostic::error(span, error.message))?,
+        });
+        Ok(self.files.len() - 1)
     }
 
     pub fn main(&self) -> &File {
@@ -97,6 +131,11 @@ impl Source {
 
     pub fn line(&self, span: Span) -> usize {
         self.file(span).position(span.start).0
+    }
+
+    /// `line 7` in the model's own file, and the whole place in any other.
+    pub fn brief_place(&self, span: Span) -> String {
+        if span.file == 0 { format!("line {}", self.line(span)) } else { self.place(span) }
     }
 
     /// `path:line:column`
@@ -141,6 +180,11 @@ impl Diagnostic {
 
     pub fn warning(span: Span, message: impl Into<String>) -> Self {
         Diagnostic { severity: Severity::Warning, ..Self::error(span, message) }
+    }
+
+    /// A diagnostic on a text that was read as if it were the model's own file.
+    pub fn in_file(self, file: u32) -> Self {
+        Diagnostic { span: self.span.map(|span| Span { file, ..span }), ..self }
     }
 
     /// `path:line:column: cause`

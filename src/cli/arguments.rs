@@ -236,6 +236,9 @@ pub struct Reading {
     /// Override a constant, or define one that the model leaves open; repeatable
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
     pub defines: Vec<(String, String)>,
+    /// Read more declarations after the model, such as properties and hints; repeatable
+    #[arg(long, value_name = "FILE")]
+    pub with: Vec<PathBuf>,
     /// The model's language [default: by its extension]
     #[arg(long)]
     pub language: Option<Notation>,

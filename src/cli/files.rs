@@ -4,7 +4,7 @@ use super::arguments::{Prove, Task};
 use crate::driver::outcome::{Answer, Verdict};
 use crate::evidence::LemmaFile;
 use crate::report::Run;
-use crate::source::{Diagnostic, File, Severity};
+use crate::source::{Diagnostic, File, Severity, identity};
 use sha2::{Digest, Sha256};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -26,8 +26,7 @@ pub fn check_destinations(task: &Task) -> Result<(), Diagnostic> {
         return Err(Diagnostic::general(format!("{option} names one file, so it takes one model")));
     }
     let for_all = [("--junit", common.junit.as_ref()), ("--report", common.report.as_ref())];
-    let identity = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
-    let mut taken: Vec<_> = task.models().iter().map(|model| identity(model)).collect();
+    let mut taken: Vec<_> = task.models().iter().chain(&common.reading.with).map(|model| identity(model)).collect();
     match task {
         Task::Replay(task) => taken.push(identity(&task.saved)),
         Task::Prove(Prove { lemmas: None, models, .. }) => {
@@ -73,7 +72,8 @@ pub fn warning(message: String) -> Diagnostic {
 /// Writes a job's files. One that cannot be written makes the run an `error`.
 pub fn write_outputs(outputs: Vec<Output>, run: &mut Run) {
     for Output { kind, path, text } in outputs {
-        let kept = if kind == "lemmas" { keep_other_text(&path) } else { Ok(None) };
+        let kept =
+            spare_sources(&path, run).and_then(|()| if kind == "lemmas" { keep_other_text(&path) } else { Ok(None) });
         match kept.and_then(|kept| write_or_withdraw(&path, text.as_bytes(), kept)) {
             Ok(kept) => {
                 run.outcome.warnings.extend(kept.map(|kept| {
@@ -84,6 +84,12 @@ pub fn write_outputs(outputs: Vec<Output>, run: &mut Run) {
             Err(cause) => fail(run, &path, &cause),
         }
     }
+}
+
+/// Which files a model includes is known only once it is read.
+fn spare_sources(path: &Path, run: &Run) -> io::Result<()> {
+    let is_source = path.is_file() && run.source.find(path).is_some();
+    if is_source { Err(io::Error::other("it is one of the model's files")) } else { Ok(()) }
 }
 
 /// Copies a file that holds anything but lemmas to the first free name of `FILE.bak`, `FILE.bak2`...
@@ -119,7 +125,8 @@ fn temporary(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
 
 /// Writes a file that covers all the runs.
 pub fn write_report(path: &Path, text: io::Result<String>, runs: &mut [Run]) {
-    if let Err(cause) = text.and_then(|text| write(path, text.as_bytes())) {
+    let spared = runs.iter().try_for_each(|run| spare_sources(path, run));
+    if let Err(cause) = spared.and(text).and_then(|text| write(path, text.as_bytes())) {
         runs.iter_mut().for_each(|run| fail(run, path, &cause));
     }
 }

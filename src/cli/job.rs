@@ -44,6 +44,14 @@ pub fn read(source: &mut Source, reading: &Reading) -> Result<Model, Diagnostic>
         let known = ".proto, .m, .mur, .murphi, .cub, .pml, .promela or .spin";
         Diagnostic::general(format!("{} does not end in {known}; name its language with --language", path.display()))
     })?;
+    for part in &reading.with {
+        if front::language_of(part).is_some_and(|own| own != language) && reading.language.is_none() {
+            let (part, path) = (part.display(), path.display());
+            return Err(Diagnostic::general(format!("--with {part}: this is not in the language of {path}")));
+        } else if source.find(part).is_none() {
+            source.add_part(File::read(part)?);
+        }
+    }
     let mut model = front::read(source, language, &reading.defines, None)?;
     if let Some(name) = &reading.pid {
         let found = model.types.iter().position(|ty| ty.name.as_ref() == Some(name)).ok_or_else(|| {

@@ -9,7 +9,7 @@ use crate::source::{Diagnostic, File, Source};
 
 /// The model with saved lemmas as further invariants, so that another tool can test them.
 ///
-/// The lemmas are appended to `source` in its own syntax and read with it, so that a printer
+/// The lemmas are added to `source` in its own syntax and read with it, so that a printer
 /// treats their names as it does the model's.
 pub fn with_lemmas(
     model: &Model,
@@ -24,7 +24,7 @@ pub fn with_lemmas(
     if file.resolve(&system).iter().any(Result::is_err) {
         system = lower::lower_whole(model, &properties, data, budget).map_err(lower::Obstacles::first)?;
     }
-    let mut text = source.main().text.clone();
+    let mut text = String::new();
     for (lemma, number) in file.resolve(&system).into_iter().zip(1..) {
         let refuse = |cause: &str| Diagnostic::general(format!("lemma {number} {cause}"));
         let lemma = lemma.map_err(|cause| refuse(&format!("does not fit the model: {cause}")))?;
@@ -37,7 +37,7 @@ pub fn with_lemmas(
             (Language::Cubicle, _) => format!("\n{shown}\n"),
         };
     }
-    *source = Source { files: vec![File::new(source.main().path.clone(), text)] };
+    source.add_part(File::new("the lemmas", text));
     let mut extended = front::read(source, model.language, defines, None)?;
     // Cubicle's `invariant` is a hint.
     let hints = extended.hints.split_off(model.hints.len()).into_iter().zip(1..);

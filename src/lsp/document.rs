@@ -3,7 +3,7 @@
 use super::uri;
 use crate::front::{self, Reference};
 use crate::model::Language;
-use crate::source::{Diagnostic, Severity, Source, Span};
+use crate::source::{Diagnostic, File, Severity, Source, Span};
 use serde_json::{Value, json};
 
 pub struct Document {
@@ -16,7 +16,7 @@ pub struct Document {
 
 impl Document {
     /// The extension picks the language, or else the editor's name for it.
-    pub fn open(uri: &str, language_id: Option<&str>, text: &str) -> Self {
+    pub fn open(uri: &str, language_id: Option<&str>, text: &str, unsaved: Vec<File>) -> Self {
         let language = front::language_of(&uri::path(uri)).or(match language_id {
             Some("paramcheck" | "proto") => Some(Language::Proto),
             Some("murphi") => Some(Language::Murphi),
@@ -24,17 +24,31 @@ impl Document {
             Some("promela") => Some(Language::Promela),
             _ => None,
         });
-        Self::read(uri, language, text)
+        Self::read(uri, language, text, unsaved)
     }
 
-    pub fn edited(&self, text: &str) -> Self {
-        Self::read(&self.uri, self.language, text)
+    pub fn edited(&self, text: &str, unsaved: Vec<File>) -> Self {
+        Self::read(&self.uri, self.language, text, unsaved)
     }
 
-    fn read(uri: &str, language: Option<Language>, text: &str) -> Self {
+    pub fn file(&self) -> &File {
+        self.source.main()
+    }
+
+    /// Where another document's file is among those that this one includes.
+    pub fn included(&self, other: &Document) -> Option<u32> {
+        self.source.find(&other.file().path).filter(|&at| at > 0).map(|at| at as u32)
+    }
+
+    /// Whether what it says may depend on other files. One that could not be read is an error.
+    pub fn has_includes(&self) -> bool {
+        self.source.files.len() > 1 || !self.diagnostics.is_empty()
+    }
+
+    fn read(uri: &str, language: Option<Language>, text: &str, unsaved: Vec<File>) -> Self {
         // A space in place of a byte-order mark keeps the columns of the first line.
         let text = text.strip_prefix('\u{feff}').map_or_else(|| text.into(), |rest| format!(" {rest}"));
-        let (mut source, mut references) = (Source::new(uri::path(uri), text), Vec::new());
+        let (mut source, mut references) = (Source { unsaved, ..Source::new(uri::path(uri), text) }, Vec::new());
         let diagnostics = match language.map(|language| front::read(&mut source, language, &[], Some(&mut references)))
         {
             Some(Ok(model)) => model.warnings,
@@ -44,10 +58,12 @@ impl Document {
         Document { uri: uri.into(), language, source, references, diagnostics }
     }
 
-    pub fn diagnostics(&self) -> Value {
-        let published = self.diagnostics.iter().map(|diagnostic| {
+    /// Those of one file. The document's own file also gets those of the others, at its start.
+    pub fn diagnostics(&self, file: u32) -> Value {
+        let is_shown = |diagnostic: &&Diagnostic| file == 0 || diagnostic.span.is_some_and(|span| span.file == file);
+        let published = self.diagnostics.iter().filter(is_shown).map(|diagnostic| {
             let (span, message) = match diagnostic.span {
-                Some(span) if span.file == 0 => (span, diagnostic.message.clone()),
+                Some(span) if span.file == file => (span, diagnostic.message.clone()),
                 _ => (Span::default(), diagnostic.located(&self.source)),
             };
             let severity = if diagnostic.severity == Severity::Error { 1 } else { 2 };
@@ -56,15 +72,15 @@ impl Document {
         published.collect()
     }
 
-    pub fn hover(&self, position: &Value) -> Option<Value> {
-        let reference = self.reference_at(position)?;
+    pub fn hover(&self, file: u32, position: &Value) -> Option<Value> {
+        let reference = self.reference_at(file, position)?;
         Some(
             json!({ "contents": { "kind": "plaintext", "value": reference.description }, "range": self.range(reference.used) }),
         )
     }
 
-    pub fn definition(&self, position: &Value) -> Option<Value> {
-        let declared = self.reference_at(position)?.declared;
+    pub fn definition(&self, file: u32, position: &Value) -> Option<Value> {
+        let declared = self.reference_at(file, position)?.declared;
         let uri = match declared.file {
             0 => self.uri.clone(),
             _ => uri::of(&self.source.file(declared).path),
@@ -74,17 +90,18 @@ impl Document {
     }
 
     /// The shortest name under the cursor, or else the one that ends just before it.
-    fn reference_at(&self, position: &Value) -> Option<&Reference> {
-        let offset = self.offset(position["line"].as_u64()? as usize, position["character"].as_u64()? as usize)? as u32;
+    fn reference_at(&self, file: u32, position: &Value) -> Option<&Reference> {
+        let offset =
+            self.offset(file, position["line"].as_u64()? as usize, position["character"].as_u64()? as usize)? as u32;
         let touched = self
             .references
             .iter()
-            .filter(|found| found.used.file == 0 && (found.used.start..=found.used.end).contains(&offset));
+            .filter(|found| found.used.file == file && (found.used.start..=found.used.end).contains(&offset));
         touched.min_by_key(|found| (found.used.end == offset, found.used.end - found.used.start))
     }
 
-    fn offset(&self, line: usize, column: usize) -> Option<usize> {
-        let (file, mut units) = (self.source.main(), 0);
+    fn offset(&self, file: u32, line: usize, column: usize) -> Option<usize> {
+        let (file, mut units) = (&self.source.files[file as usize], 0);
         let start = file.line_start(line.checked_add(1)?)?;
         let before = file.text[start..].chars().take_while(|&character| {
             units += character.len_utf16();

@@ -4,13 +4,13 @@
 
 mod document;
 mod uri;
+mod workspace;
 
-use document::Document;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
-use serde_json::{Value, json};
-use std::collections::HashMap;
+use serde_json::json;
 use std::error::Error;
 use std::time::Duration;
+use workspace::Workspace;
 
 /// How often an idle server looks whether its client is still there.
 const CLIENT_POLL: Duration = Duration::from_millis(500);
@@ -26,7 +26,7 @@ enum Phase {
 #[derive(Default)]
 struct Server {
     phase: Phase,
-    documents: HashMap<String, Document>,
+    workspace: Workspace,
     /// The client's process. The server ends when that does.
     client: Option<u32>,
 }
@@ -38,21 +38,23 @@ pub fn serve(client: Option<u32>) -> Result<bool, Box<dyn Error + Send + Sync>> 
     let mut server = Server::default();
     server.watch(client);
     loop {
-        let answer: Option<Message> = match connection.receiver.recv_timeout(CLIENT_POLL) {
-            Ok(Message::Request(request)) => Some(server.respond(request).into()),
+        let answers: Vec<Message> = match connection.receiver.recv_timeout(CLIENT_POLL) {
+            Ok(Message::Request(request)) => vec![server.respond(request).into()],
             Ok(Message::Notification(notification)) if notification.method == "exit" => break,
             Ok(Message::Notification(notification)) if server.phase == Phase::Running => {
-                let published = update(&notification, &mut server.documents);
-                published.map(|published| Notification::new("textDocument/publishDiagnostics".into(), published).into())
+                let published = server.workspace.update(&notification).into_iter().flatten();
+                published
+                    .map(|published| Notification::new("textDocument/publishDiagnostics".into(), published).into())
+                    .collect()
             }
             Err(cause) if cause.is_disconnected() => break,
             // Standard input is still open, so its thread cannot be joined.
             Err(_) if server.client.is_some_and(|client| !is_alive(client)) => {
                 return Ok(server.phase == Phase::ShutDown);
             }
-            _ => None,
+            _ => Vec::new(),
         };
-        if let Some(answer) = answer {
+        for answer in answers {
             connection.sender.send(answer)?;
         }
     }
@@ -70,7 +72,7 @@ impl Server {
     fn respond(&mut self, Request { id, method, params }: Request) -> Response {
         let refuse =
             |id, code: ErrorCode, cause: &str| Response::new_err(id, code as i32, format!("{method}: {cause}"));
-        let document = params["textDocument"]["uri"].as_str().and_then(|uri| self.documents.get(uri));
+        let document = params["textDocument"]["uri"].as_str().and_then(|uri| self.workspace.view(uri));
         match (self.phase, method.as_str()) {
             (Phase::Uninitialized, "initialize") => {
                 self.phase = Phase::Running;
@@ -87,10 +89,10 @@ impl Server {
                 Response::new_ok(id, ())
             }
             (_, "textDocument/hover") => {
-                Response::new_ok(id, document.and_then(|open| open.hover(&params["position"])))
+                Response::new_ok(id, document.and_then(|(open, file)| open.hover(file, &params["position"])))
             }
             (_, "textDocument/definition") => {
-                Response::new_ok(id, document.and_then(|open| open.definition(&params["position"])))
+                Response::new_ok(id, document.and_then(|(open, file)| open.definition(file, &params["position"])))
             }
             _ => refuse(id, ErrorCode::MethodNotFound, "this is not supported"),
         }
@@ -108,25 +110,4 @@ fn is_alive(process: u32) -> bool {
 #[cfg(not(unix))]
 fn is_alive(_: u32) -> bool {
     true
-}
-
-/// Applies an edit, and gives the diagnostics to publish.
-fn update(Notification { method, params }: &Notification, documents: &mut HashMap<String, Document>) -> Option<Value> {
-    let about = &params["textDocument"];
-    let uri = about["uri"].as_str()?;
-    let document = match method.as_str() {
-        "textDocument/didOpen" => Document::open(uri, about["languageId"].as_str(), about["text"].as_str()?),
-        "textDocument/didChange" => {
-            let text = params["contentChanges"].as_array()?.last()?["text"].as_str()?;
-            documents.get(uri)?.edited(text)
-        }
-        "textDocument/didClose" => {
-            documents.remove(uri);
-            return Some(json!({ "uri": uri, "diagnostics": [] }));
-        }
-        _ => return None,
-    };
-    let published = json!({ "uri": uri, "version": about["version"], "diagnostics": document.diagnostics() });
-    documents.insert(uri.into(), document);
-    Some(published)
 }

@@ -3,6 +3,7 @@
 use super::story::{Step, Story};
 use super::{Run, VERSION};
 use crate::driver::outcome::Verdict;
+use crate::source::Span;
 use serde_json::{Value, json};
 
 const FORMAT: u32 = 1;
@@ -78,6 +79,7 @@ fn answer(run: &Run) -> Value {
         "rounds": rounds.collect::<Value>(),
         "coverage": outcome.coverage.iter().cloned().collect::<Value>(),
         "sha256": origin.as_ref().map(|origin| &origin.model_sha256),
+        "sources": Vec::from_iter(run.source.files.iter().map(|file| file.path.to_string_lossy()).filter(|_| run.source.files.len() > 1)),
         "constants": origin.as_ref().map(|origin| &origin.constants),
         "files": run.files.iter().map(|(kind, path)| (*kind, path.to_string_lossy())).collect::<Value>(),
     });
@@ -93,11 +95,20 @@ fn fields(object: Value) -> impl Iterator<Item = (String, Value)> {
     if let Value::Object(fields) = object { fields } else { Default::default() }.into_iter()
 }
 
+/// Names the file of an object's `line`, unless that is the model's own.
+fn in_file(mut object: Value, span: Span, run: &Run) -> Value {
+    if span.file != 0 {
+        object["file"] = run.source.file(span).path.to_string_lossy().into();
+    }
+    object
+}
+
 fn story(story: &Story, run: &Run) -> Value {
     let changes = |step: &Step| step.changes.iter().map(|change| (&*change.place, &*change.after)).collect::<Value>();
     let steps = story.steps.iter().map(|step| {
         let arguments: Value = step.arguments.iter().cloned().collect();
-        json!({ "rule": step.rule, "args": arguments, "changes": changes(step), "line": run.source.line(step.span) })
+        let line = run.source.line(step.span);
+        in_file(json!({ "rule": step.rule, "args": arguments, "changes": changes(step), "line": line }), step.span, run)
     });
     let story = json!({
         "property": story.property,

@@ -192,8 +192,7 @@ pub(super) fn story(story: &Story, source: &Source, lines: &mut Vec<String>) {
 
 fn steps(story: &Story, source: &Source, lines: &mut Vec<String>) {
     let heading = |label: &str, step: &Step| {
-        let place =
-            if step.span.file == 0 { format!("line {}", source.line(step.span)) } else { source.place(step.span) };
+        let place = source.brief_place(step.span);
         format!("{label:>5}  {}  {}", styled(BOLD, &step.title()), styled(DIM, &place))
     };
     lines.push(heading("start", &story.start));

@@ -207,3 +207,20 @@ fn the_grammar_knows_every_reserved_word() {
         assert!(patterns.split(['(', '|', ')']).any(|known| known == word), "the grammar lacks `{word}`");
     }
 }
+
+#[test]
+fn an_included_file_is_read_as_part_of_its_model() {
+    let mut editor = Editor::start("main.proto");
+    editor.folder.write("claims.proto", "invariant off: !lamp;");
+    assert_eq!(editor.open("var lamp: bool = false;\ninclude \"claims.proto\";"), json!([]));
+    let main = std::mem::replace(&mut editor.uri, format!("file://{}", editor.folder.path("claims.proto").display()));
+    assert_eq!(editor.open("invariant off: !lamp;"), json!([]));
+    assert_eq!(editor.at("textDocument/definition", json!({ "line": 0, "character": 17 }))["uri"], main);
+
+    let own = editor.edit("\ninvariant off: !lump;");
+    assert_eq!(own[0]["range"]["start"], json!({ "line": 1, "character": 16 }), "{own}");
+    let outer = editor.receive()["params"].take();
+    assert_eq!(outer["uri"], main);
+    assert!(outer["diagnostics"][0]["message"].as_str().unwrap().contains("claims.proto:2:17"), "{outer}");
+    editor.quit();
+}

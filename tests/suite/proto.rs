@@ -65,7 +65,12 @@ fn each_mistake_has_its_place_and_cause() {
 fn files_that_are_no_models_are_named_for_what_they_are() {
     assert!(refusal("// nothing\n", &[]).contains("the model is empty"));
     assert!(refusal("var x: bool; rule a { x = true; }", &[]).contains("no initial state"));
-    for text in ["// Search.\nsyntax = \"proto3\";\nmessage A { int32 a = 1; }", "message A {}", "package a.b;"] {
+    for text in [
+        "// Search.\nsyntax = \"proto3\";\nmessage A { int32 a = 1; }",
+        "message A {}",
+        "import \"a.proto\"; message B {}",
+        "package a.b;",
+    ] {
         assert!(refusal(text, &[]).contains("Protocol Buffers"), "{text}");
     }
 }

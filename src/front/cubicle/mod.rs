@@ -29,14 +29,18 @@ const ORDERED_SIZE: Value = 4;
 type Result<T> = std::result::Result<T, Diagnostic>;
 
 pub fn read(source: &Source, defines: &Defines, references: Option<&mut Vec<Reference>>) -> Result<Model> {
-    let text = &source.main().text;
-    let file = grammar::FileParser::new().parse(tokens::<lexer::Token>(text)).map_err(|error| diagnose(error, text))?;
+    let (texts, mut file) = (source.files.iter().map(|file| &*file.text), Vec::new());
+    for (text, number) in texts.clone().zip(0..) {
+        let parsed = grammar::FileParser::new().parse(number, tokens::<lexer::Token>(text));
+        file.extend(parsed.map_err(|error| diagnose(error, text).in_file(number))?);
+    }
     // `init` decides the type of the variables that hold processes, so it is read once to find out.
     let mut trial = Reader::new(&file, defines, 0, None);
     let outside = trial.as_mut().map_or(0, |trial| trial.count_outside(&file));
     let mut reader = Reader::new(&file, defines, outside, references)?;
-    reader.names_processes = tokens(text).any(|token| matches!(token, Ok((_, lexer::Token::Process(_), _))));
-    with_room_for_order(reader.finish(&file, Span::new(text.len(), text.len()))?, defines)
+    reader.names_processes = texts.flat_map(tokens).any(|token| matches!(token, Ok((_, lexer::Token::Process(_), _))));
+    let end = source.main().text.len();
+    with_room_for_order(reader.finish(&file, Span::new(end, end))?, defines)
 }
 
 /// Gives a search more values of each abstract type that is ordered, unless `-D` sets its size.

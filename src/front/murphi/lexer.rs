@@ -271,10 +271,10 @@ fn string(lexer: &mut Lexer<Token>) -> bool {
     true
 }
 
-/// The tokens of a model, without the semicolons and commas that separate nothing.
-pub fn tokens(text: &str) -> impl Iterator<Item = Result<(usize, Token, usize), Diagnostic>> {
+/// The tokens of a model, without the semicolons and commas that separate nothing. The keywords
+/// among `names` are names.
+pub fn tokens(text: &str, names: &[&str]) -> impl Iterator<Item = Result<(usize, Token, usize), Diagnostic>> {
     use Token::*;
-    let names = declared_keywords(text);
     let (mut tokens, mut last) = (syntax::tokens(text).peekable(), Semicolon);
     std::iter::from_fn(move || {
         loop {
@@ -305,7 +305,7 @@ impl Token {
 }
 
 /// A keyword that only one of CMurphi and Rumur reserves is a name in a model that declares it.
-fn declared_keywords(text: &str) -> Vec<&str> {
+pub fn declared_keywords(text: &str) -> Vec<&str> {
     use Token::*;
     let (mut names, mut before, mut in_braces) = (Vec::new(), Semicolon, false);
     let mut tokens = syntax::tokens(text).map_while(Result::ok).peekable();

@@ -32,14 +32,17 @@ const NO_REALS: &str = "real numbers are not supported";
 type Result<T> = std::result::Result<T, Diagnostic>;
 
 pub fn read(source: &Source, defines: &Defines, references: Option<&mut Vec<Reference>>) -> Result<Model> {
-    let text = &source.main().text;
-    let parsed = grammar::ProgramParser::new().parse(lexer::tokens(text));
-    let items = parsed.map_err(|error| syntax::diagnose(error, text))?;
+    let (texts, mut items) = (source.files.iter().map(|file| &*file.text), Vec::new());
+    let names = Vec::from_iter(texts.clone().flat_map(lexer::declared_keywords));
+    for (text, file) in texts.zip(0..) {
+        let parsed = grammar::ProgramParser::new().parse(file, lexer::tokens(text, &names));
+        items.extend(parsed.map_err(|error| syntax::diagnose(error, text).in_file(file))?);
+    }
     if items.is_empty() {
         return Err(Diagnostic::error(Span::default(), "the model is empty"));
     }
     let mut reader = Reader {
-        text,
+        source,
         defines,
         references,
         model: Model::new(Language::Murphi),
@@ -71,7 +74,7 @@ pub fn read(source: &Source, defines: &Defines, references: Option<&mut Vec<Refe
 }
 
 struct Reader<'s> {
-    text: &'s str,
+    source: &'s Source,
     defines: &'s Defines,
     references: Option<&'s mut Vec<Reference>>,
     model: Model,
@@ -101,7 +104,7 @@ struct Reader<'s> {
 
 impl<'s> Reader<'s> {
     fn text(&self, span: Span) -> &'s str {
-        &self.text[span.start as usize..span.end as usize]
+        self.source.text(span)
     }
 
     /// The name of the next rule or property of a kind: its string, or else its kind and position.

@@ -82,7 +82,11 @@ impl<'s> Reader<'s> {
         let (name, level) = (self.text(span), self.scopes.open.len());
         let symbols = self.scopes.symbols.entry(name).or_default();
         if let Some(earlier) = symbols.last().filter(|symbol| symbol.level == level) {
-            let line = self.text[..earlier.declared.start as usize].matches('\n').count() + 1;
+            let earlier = earlier.declared;
+            let mut line = self.source.line(earlier).to_string();
+            if earlier.file != span.file {
+                line += &format!(" of {}", self.source.file(earlier).path.display());
+            }
             return refuse(span, format!("`{name}` is already declared, on line {line}"));
         }
         symbols.push(Symbol { meaning, declared: span, level });

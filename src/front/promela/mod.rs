@@ -61,7 +61,7 @@ pub fn read(source: &mut Source, defines: &Defines, references: Option<&mut Vec<
     let mut resolver = Resolver::new(&tokens, every_step)?;
     let mtypes = resolver.read(parse::units(&tokens)?);
     if let Some(references) = references {
-        references.extend(resolver.references.into_iter().filter(|reference| reference.used.file == 0));
+        references.extend(resolver.references);
     }
     let (mtypes, program) = (mtypes?, resolver.program);
     if program.proctypes.iter().all(|proctype| proctype.active == 0) {

@@ -7,7 +7,7 @@ use super::lexer::{self, Class, Token};
 use super::{Result, SETTINGS, condition};
 use crate::front::Defines;
 use crate::front::syntax::check_defines;
-use crate::source::{Diagnostic, File, Source, Span};
+use crate::source::{Diagnostic, Source, Span};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -48,7 +48,7 @@ pub fn preprocess(source: &mut Source, defines: &Defines) -> Result<Vec<Token>> 
         this.expander.macros.insert(name.as_str().into(), Rc::new(Macro { body, ..Macro::default() }));
         this.overridden.insert(name.as_str().into());
     }
-    this.file(0, 0)?;
+    (0..this.source.parts).try_for_each(|part| this.file(part, 0))?;
     check_defines(defines, this.words.iter().map(|word| &**word).collect::<BTreeSet<_>>())?;
     // After a comment, a backslash or a macro's arguments, a token goes back to its own line.
     let mut line = 0;
@@ -154,11 +154,8 @@ impl Preprocessor<'_> {
             let cause = format!("`#include` is over the limit of {MAX_INCLUDE_DEPTH} levels or {MAX_INCLUDES} uses");
             return Err(Diagnostic::error(span, cause));
         }
-        let known = self.source.files.iter().position(|file| file.path == path);
-        if known.is_none() {
-            self.source.files.push(File::read(&path).map_err(|error| Diagnostic::error(span, error.message))?);
-        }
-        self.file(known.unwrap_or(self.source.files.len() - 1), depth + 1)
+        let file = self.source.include(&path, span)?;
+        self.file(file, depth + 1)
     }
 
     fn condition(&mut self, directive: &Token, mut operands: &[Token]) -> Result<bool> {

@@ -4,13 +4,19 @@ use crate::front::syntax::deeper;
 use crate::model::{Binary, Quantifier, Unary, Value};
 use crate::source::{Diagnostic, Span};
 
-/// Where parsed text belongs: in the model's file, or wholly at one place in it.
+/// Where parsed text belongs: in one of the model's files, or wholly at one place there.
 #[derive(Clone, Copy)]
-pub struct Origin(pub Option<Span>);
+pub enum Origin {
+    File(u32),
+    At(Span),
+}
 
 impl Origin {
     pub fn span(self, start: usize, end: usize) -> Span {
-        self.0.unwrap_or(Span::new(start, end))
+        match self {
+            Origin::File(file) => Span { file, ..Span::new(start, end) },
+            Origin::At(span) => span,
+        }
     }
 }
 
@@ -221,6 +227,7 @@ pub struct Item {
 }
 
 pub enum ItemKind {
+    Include(Name),
     Constant(Name, Option<Expr>),
     Sort { sort: Sort, ordered: bool, name: Name, size: Expr },
     ProcessRange(Name, Type),

@@ -33,7 +33,7 @@ impl Collection<'_> {
 
     fn operation(&self, name: &Name, span: Span) -> Result<ast::Function> {
         let text = self.extension.operations();
-        let items = parse::items(text, Origin(Some(span)));
+        let items = parse::items(text, Origin::At(span));
         let mut operations = Vec::new();
         for item in items.map_err(|error| self.misread(error, span))? {
             match item.kind {
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         let collection = Collection { extension, element, capacity };
         let first_new = TypeId::new(self.model.types.len());
         let ty =
-            self.expand(&collection, None, span, |this| match this.ty(&parse::ty(text, Origin(Some(span)))?)? {
+            self.expand(&collection, None, span, |this| match this.ty(&parse::ty(text, Origin::At(span))?)? {
                 ty if ty < first_new || this.collections.contains_key(&ty) => {
                     fail(span, "the encoding must be a new type, such as a record")
                 }
@@ -248,7 +248,7 @@ impl<'a> Reader<'a> {
                     this.block(body)
                 })?);
                 if !nested {
-                    block.extend(this.block(&parse::statements(canonical, Origin(Some(span)))?)?);
+                    block.extend(this.block(&parse::statements(canonical, Origin::At(span))?)?);
                 }
                 Ok(())
             })?;

@@ -16,6 +16,7 @@ impl Reader<'_> {
     pub fn item(&mut self, item: &ast::Item) -> Result<()> {
         let span = item.span;
         match &item.kind {
+            ItemKind::Include(_) => return fail(span, "only a model's file can include another"),
             ItemKind::Constant(name, value) => self.constant(name, value.as_ref())?,
             ItemKind::Sort { sort, ordered, name, size } => {
                 let kind =
@@ -111,7 +112,7 @@ impl Reader<'_> {
             (None, None) => {
                 return fail(name.span, format!("`{0}` has no value; give it with `-D {0}=VALUE`", name.text));
             }
-            (Some((_, text)), written) => parse::expr(text, Origin(Some(name.span)))
+            (Some((_, text)), written) => parse::expr(text, Origin::At(name.span))
                 .and_then(|value| match written {
                     Some(written) => self.typed(&value, written.ty),
                     None => self.expr(&value, None),

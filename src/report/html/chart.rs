@@ -29,7 +29,7 @@ pub struct Row {
     pub title: String,
     /// The title without the argument that the lane already tells.
     pub label: String,
-    pub line: usize,
+    pub place: String,
     /// `None` for the start state, which spans all lanes.
     pub lane: Option<usize>,
     pub changes: Vec<String>,
@@ -77,7 +77,7 @@ impl Chart {
         let mut rows = vec![Row {
             title: story.start.title(),
             label: story.start.title(),
-            line: source.line(story.start.span),
+            place: source.brief_place(story.start.span),
             lane: None,
             changes: Vec::new(),
             arrows: Vec::new(),
@@ -106,7 +106,7 @@ impl Chart {
                     [(_, only)] if only == actor.name() => step.rule.clone(),
                     _ => step.title(),
                 },
-                line: source.line(step.span),
+                place: source.brief_place(step.span),
                 lane: Some(lane),
                 changes: routes.remove(&(lane, lane)).unwrap_or_default(),
                 arrows: routes.into_iter().map(|((from, to), changes)| Arrow { from, to, changes }).collect(),
