@@ -1,7 +1,7 @@
 //! The library's public face: read a `.proto` model, with types of one's own, and check it.
 
 use crate::budget::{Budget, STACK_BYTES};
-use crate::driver::outcome::Outcome;
+use crate::driver::outcome::{Answer, Outcome};
 use crate::driver::{explore, prove};
 use crate::engine::explicit::{Plugins, SearchOrder, StateStore};
 use crate::front::proto::{self, Extension};
@@ -63,7 +63,11 @@ impl Protocol {
     fn answer(&self, command: &'static str, drive: impl FnOnce(&Budget) -> Outcome + Send) -> serde_json::Value {
         let document = with_deep_stacks(|| {
             let (source, model) = (self.source.clone(), Some(self.model.clone()));
-            json::document(&[Run { command, source, model, outcome: drive(&Budget::unlimited()), files: Vec::new() }])
+            let mut outcome = drive(&Budget::unlimited());
+            if let Answer::Unknown(reason) = &mut outcome.answer {
+                self.model.processes.explain(reason);
+            }
+            json::document(&[Run { command, source, model, outcome, files: Vec::new() }])
         });
         serde_json::from_str(&document).expect("the report is JSON")
     }

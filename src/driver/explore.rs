@@ -272,7 +272,8 @@ fn idle_rules(model: &Model, fired: &[u64]) -> Vec<String> {
 
 /// The sentence that says which instance a verdict covers.
 pub(super) fn instance(model: &Model) -> String {
-    let sizes = model.types.iter().filter(|ty| matches!(ty.kind, crate::model::TypeKind::Scalarset { .. }));
+    let types = (0..model.types.len()).map(TypeId::new).filter(|ty| !model.heaps.contains(ty));
+    let sizes = types.map(|ty| &model[ty]).filter(|ty| matches!(ty.kind, crate::model::TypeKind::Scalarset { .. }));
     let sizes: Vec<_> = sizes.filter_map(|ty| Some(format!("`{}` has size {}", ty.name.as_ref()?, ty.count))).collect();
     let separator = if sizes.is_empty() { "" } else { ": " };
     format!("This one instance only{separator}{}.", sizes.join(", "))

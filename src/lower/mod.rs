@@ -68,6 +68,7 @@ fn lower_keeping(
 ) -> Result<System, Obstacles> {
     let size = infer_size(model)?;
     refuse_abstract_order(model)?;
+    model.require_no_heap("a proof")?;
     let mut plan = Plan::boldest(model, size);
     loop {
         let universe = classify::classify(model, size, data, plan);

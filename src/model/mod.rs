@@ -192,6 +192,10 @@ pub struct Model {
     pub relevant: Vec<String>,
     /// The unions whose members are written in another order than they have, with that order.
     pub reordered_unions: Vec<(TypeId, Vec<TypeId>)>,
+    /// The scalarsets that name the objects of pools without a size. Their sizes are limits of a search.
+    pub heaps: Vec<TypeId>,
+    /// The variables of the reader's own loops whose order changes only the names of such objects.
+    pub unordered_loops: Vec<LocalId>,
     pub processes: Processes,
     pub warnings: Vec<Diagnostic>,
 }
@@ -216,6 +220,8 @@ impl Model {
             process_type: None,
             relevant: Vec::new(),
             reordered_unions: Vec::new(),
+            heaps: Vec::new(),
+            unordered_loops: Vec::new(),
             processes: Processes::default(),
             warnings: Vec::new(),
         }
@@ -228,6 +234,15 @@ impl Model {
         }
         self.globals.push(Global { name, ty, offset, span });
         Ok(GlobalId::new(self.globals.len() - 1))
+    }
+
+    /// Refuses a job that would take the limit on a heap for its size.
+    pub fn require_no_heap(&self, job: &str) -> Result<(), Diagnostic> {
+        let Some(&heap) = self.heaps.first() else { return Ok(()) };
+        Err(Diagnostic::unsupported(
+            self[heap].span,
+            format!("{job} needs a size for the pool `{}`", self.type_name(heap)),
+        ))
     }
 
     /// The length of a state.

@@ -47,12 +47,12 @@ pub struct Processes {
     pub all: Vec<Process>,
     /// One for each of the model's rules, in their order.
     pub steps: Vec<Step>,
-    /// The places where a `run` may find no instance left, and what to say if a search stops there.
+    /// The places where a `run` or a `new` may find nothing left, and what to say if a search stops there.
     pub limits: Vec<Diagnostic>,
 }
 
 impl Processes {
-    /// Rewords a limit that was reached at a `run` with no instance left.
+    /// Rewords a limit that was reached at one of those places.
     pub fn explain(&self, reason: &mut Diagnostic) {
         if let Some(limit) = self.limits.iter().find(|limit| limit.span == reason.span) {
             reason.message.clone_from(&limit.message);

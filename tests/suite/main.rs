@@ -17,6 +17,7 @@ mod explore;
 mod faults;
 mod generated;
 mod guided;
+mod heap;
 mod includes;
 mod layers;
 mod lsp;

@@ -232,7 +232,7 @@ pub enum ItemKind {
     Sort { sort: Sort, ordered: bool, name: Name, size: Expr },
     ProcessRange(Name, Type),
     Type(Name, Type),
-    Pool(Name, Expr, Vec<Group>),
+    Pool(Name, Option<Expr>, Vec<Group>),
     Variables(Group, Option<Source>),
     Function(Function),
     Init(Rule),

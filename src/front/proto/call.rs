@@ -165,6 +165,7 @@ impl Reader<'_> {
             }
             text if self.names.types.contains_key(text) => {
                 let (ty, [position]) = (self.named_type(name)?, self.arity(name, arguments)?);
+                self.refuse_heap(ty, span, "its objects have no numbers")?;
                 match (&self.model[ty].kind, &*position.kind) {
                     (TypeKind::Scalarset { .. }, ast::ExprKind::Number(position @ 1..)) => {
                         Expr::new(ExprKind::Literal(position - 1), ty, span)

@@ -36,7 +36,8 @@ impl Reader<'_> {
                 self.set_process_type(ty, name)?;
             }
             ItemKind::Type(name, ty) => self.ty(ty).and_then(|ty| self.name_type(name, ty))?,
-            ItemKind::Pool(name, size, fields) => self.pool(name, size, fields, span)?,
+            ItemKind::Pool(name, Some(size), fields) => self.pool(name, size, fields, span)?,
+            ItemKind::Pool(name, None, fields) => self.heap(name, fields)?,
             ItemKind::Variables((names, ty), source) => {
                 let ty = self.ty(ty)?;
                 let mut block = Vec::new();
@@ -69,8 +70,8 @@ impl Reader<'_> {
     }
 
     /// Puts what the declarations of variables do before each start state.
-    pub fn finish(self) -> Result<Model> {
-        let Reader { mut model, initial, .. } = self;
+    pub fn finish(mut self) -> Result<Model> {
+        let Reader { model, initial, .. } = &mut self;
         if model.starts.is_empty() {
             let Some(span) = initial.first().map(|statement| statement.span) else {
                 return fail(
@@ -95,7 +96,8 @@ impl Reader<'_> {
             let check = guard.map(|guard| StmtKind::Assume(guard).at(start.span));
             start.body.splice(..0, initial.iter().cloned().chain(check));
         }
-        Ok(model)
+        self.collect_garbage()?;
+        Ok(self.model)
     }
 
     fn set_process_type(&mut self, ty: TypeId, name: &Name) -> Result<()> {
@@ -137,12 +139,18 @@ impl Reader<'_> {
         self.name_type(name, index)?;
         let element = self.record(vec![Field { name: LIVE.into(), ty: TypeId::BOOL }], fields, span)?;
         let ty = self.add_type(TypeKind::Array { index, element }, span)?;
-        let (id, objects) = self.global(&Name { text: format!("{}_pool", name.text), span: name.span }, ty)?;
+        let (id, _) = self.global(&Name { text: format!("{}_pool", name.text), span: name.span }, ty)?;
+        self.open_pool(index, id, element, span);
+        Ok(())
+    }
+
+    /// Makes a variable the pool of a type, with every object free at the start.
+    pub fn open_pool(&mut self, index: TypeId, id: GlobalId, element: TypeId, span: Span) {
         self.pools.insert(index, id);
+        let objects = Expr::new(ExprKind::Global(id), self.model[id].ty, self.model[id].span);
         let (free, mut block) = (self.free_object(element, span), Vec::new());
         self.each_element(objects, &mut block, |_, object, body| body.push(StmtKind::Assign(object, free).at(span)));
         self.initial.extend(block);
-        Ok(())
     }
 
     /// The binders of a rule or property, and the condition that those over sets put on them.
@@ -156,7 +164,7 @@ impl Reader<'_> {
             {
                 return fail(
                     self.model[local].span,
-                    "this cannot follow a binder over a set; test the set with `when`",
+                    "this cannot follow a binder over a set or a heap; test the set with `when`",
                 );
             }
             prefix.push(entry);
@@ -193,7 +201,10 @@ impl Reader<'_> {
         let (prefix, filter) = self.prefix(binders)?;
         if claim == Claim::Temporal {
             if let Some(filter) = filter {
-                return fail(filter.span, "a temporal property cannot range over a set, which changes along a run");
+                return fail(
+                    filter.span,
+                    "a temporal property cannot range over a set or a heap, which changes along a run",
+                );
             }
             let kind = PropertyKind::Temporal(prefix, self.temporal(condition)?);
             let name = self.property_name("temporal", name);

@@ -383,7 +383,8 @@ impl Reader<'_> {
             for name in names {
                 self.nest(name.span)?;
                 let (local, value) = self.local(name, ty, Access::Fixed)?;
-                let filter = set.clone().map(|set| self.contains(set, value)).transpose()?;
+                let exists = self.existence(&value);
+                let filter = set.clone().map(|set| self.contains(set, value)).transpose()?.or(exists);
                 all.push((Prefix::Parameter(Binder { local, domain: domain.clone() }), filter));
             }
         }

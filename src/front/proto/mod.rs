@@ -7,6 +7,7 @@ mod declare;
 mod expr;
 mod extension;
 mod files;
+mod heap;
 mod parse;
 mod patterns;
 mod scope;
@@ -40,6 +41,7 @@ pub fn read(
     let mut reader = scope::Reader::new(defines, extensions, references);
     items.iter().try_for_each(|item| reader.item(item))?;
     let model = reader.finish()?;
-    check_defines(defines, model.constants.iter().map(|constant| &*constant.name))?;
+    let limit = model.heaps.first().map(|_| heap::LIMIT);
+    check_defines(defines, model.constants.iter().map(|constant| &*constant.name).chain(limit))?;
     Ok(model)
 }

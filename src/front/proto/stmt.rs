@@ -13,15 +13,15 @@ use crate::source::Span;
 /// The first field of every object in a pool.
 pub const LIVE: &str = "live";
 
-fn live(object: &Expr) -> Expr {
+pub fn live(object: &Expr) -> Expr {
     Expr::new(ExprKind::Field(Box::new(object.clone()), 0), TypeId::BOOL, object.span)
 }
 
-fn undefined(ty: TypeId, span: Span) -> Expr {
+pub fn undefined(ty: TypeId, span: Span) -> Expr {
     Expr::new(ExprKind::Undefined, ty, span)
 }
 
-fn only_if(condition: Option<Expr>, body: Block, span: Span) -> Block {
+pub fn only_if(condition: Option<Expr>, body: Block, span: Span) -> Block {
     match condition {
         Some(condition) => vec![StmtKind::If(vec![(condition, body)], Vec::new()).at(span)],
         None => body,
@@ -113,6 +113,7 @@ impl Reader<'_> {
                 let Some(object) = self.object(&reference) else {
                     return fail(reference.span, "only an object of a pool can be freed");
                 };
+                self.refuse_heap(reference.ty, span, "its objects go when nothing refers to them")?;
                 self.write(&object)?;
                 StmtKind::Assign(object.clone(), self.free_object(object.ty, span))
             }
@@ -195,6 +196,7 @@ impl Reader<'_> {
         let value = match source {
             Source::New(pool, fields) => return self.allocate(place, pool, fields.as_ref(), span, out),
             Source::Any if self.model[innermost].is_scalar() => {
+                self.refuse_heap(innermost, span, "`any` cannot pick its objects; use `choose`")?;
                 self.change_state(span)?;
                 self.spread(place, innermost, span, out, &StmtKind::Choose);
                 return Ok(());
@@ -358,13 +360,13 @@ impl Reader<'_> {
             let (early, name) = self.hidden_local("fields", object.ty, Access::Own, span);
             block.push(StmtKind::Let(early, std::mem::replace(&mut value, name)));
         }
-        block.extend([
-            StmtKind::Let(local, undefined(ty, span)),
-            StmtKind::Choose(reference.clone()),
-            StmtKind::Assume(live(&object).negated()),
-            StmtKind::Assign(object, value),
-            StmtKind::Assign(place, reference),
-        ]);
+        block.push(StmtKind::Let(local, undefined(ty, span)));
+        if self.model.heaps.contains(&ty) {
+            block.extend(self.take_unused(&reference, span).into_iter().map(|statement| statement.kind));
+        } else {
+            block.extend([StmtKind::Choose(reference.clone()), StmtKind::Assume(live(&object).negated())]);
+        }
+        block.extend([StmtKind::Assign(object, value), StmtKind::Assign(place, reference)]);
         out.push(StmtKind::Block(block.into_iter().map(|kind| kind.at(span)).collect()).at(span));
         Ok(())
     }

@@ -12,6 +12,9 @@ const MAX_EMPTY_DEPTH: usize = 3;
 
 impl Reader<'_> {
     pub fn add_type(&mut self, kind: TypeKind, span: Span) -> Result<TypeId> {
+        if let TypeKind::Array { index, .. } = kind {
+            self.refuse_heap(index, span, "it can index no array and fill no set; give its objects a field")?;
+        }
         let parts = match &kind {
             TypeKind::Record(fields) => fields.iter().map(|field| field.ty).collect(),
             TypeKind::Array { element, .. } | TypeKind::Multiset { element, .. } | TypeKind::Queue { element, .. } => {
@@ -89,6 +92,7 @@ impl Reader<'_> {
                 let (mut members, mut seen) = (Vec::new(), FxHashSet::default());
                 for member in written {
                     let id = self.ty(member)?;
+                    self.refuse_heap(id, member.span, "it cannot be a member of a union")?;
                     if !matches!(self.model[id].kind, TypeKind::Enum(_) | TypeKind::Scalarset { .. }) {
                         return fail(member.span, "a member of a union is an enum or a type of interchangeable values");
                     } else if !seen.insert(id) {
@@ -140,7 +144,7 @@ impl Reader<'_> {
             return fail(name.span, format!("`{}` has no fields", self.model.type_name(record)));
         };
         let Some(&(position, declared)) = self.fields[&record].get(&name.text) else {
-            return unknown("field", name, fields.iter().map(|field| &*field.name));
+            return unknown("field", name, self.fields[&record].keys().map(String::as_str));
         };
         let ty = fields[position].ty;
         self.refer(name.span, declared, |model| format!("field {}: {}", name.text, model.type_name(ty)));

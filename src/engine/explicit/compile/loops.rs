@@ -70,7 +70,7 @@ impl Compiler<'_> {
     /// The symmetric types whose permutations change the order of a domain.
     pub(super) fn permuted(&self, binder: &Binder) -> Vec<TypeId> {
         let mut open = match &binder.domain {
-            _ if self.symmetric.is_empty() => Vec::new(),
+            _ if self.symmetric.is_empty() || self.model.unordered_loops.contains(&binder.local) => Vec::new(),
             Domain::Slots(of) if matches!(self.model[of.ty].kind, TypeKind::Multiset { .. }) => vec![of.ty],
             _ => vec![self.model[binder.local].ty],
         };
