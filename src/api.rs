@@ -67,7 +67,7 @@ impl Protocol {
             if let Answer::Unknown(reason) = &mut outcome.answer {
                 self.model.processes.explain(reason);
             }
-            json::document(&[Run { command, source, model, outcome, files: Vec::new() }])
+            json::document(&[Run::new(command, source, model, outcome)])
         });
         serde_json::from_str(&document).expect("the report is JSON")
     }

@@ -59,6 +59,13 @@ impl File {
         self.line_starts.get(line.checked_sub(1)?).map(|&start| start as usize)
     }
 
+    /// Each line without its end.
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        let ends = self.line_starts.iter().skip(1).map(|&end| end as usize).chain([self.text.len()]);
+        let lines = self.line_starts.iter().zip(ends).map(|(&start, end)| &self.text[start as usize..end]);
+        lines.filter(|line| !line.is_empty()).map(|line| line.trim_end_matches(['\n', '\r']))
+    }
+
     /// The line and the column in characters of a byte offset, both counted from 1.
     pub fn position(&self, offset: u32) -> (usize, usize) {
         let line = self.line_starts.partition_point(|&start| start <= offset);
@@ -127,6 +134,12 @@ impl Source {
 
     pub fn text(&self, span: Span) -> &str {
         self.file(span).text.get(span.start as usize..span.end as usize).unwrap_or("")
+    }
+
+    /// The text on one line, cut after so many characters.
+    pub fn quote(&self, span: Span, most: usize) -> String {
+        let text = self.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        text.char_indices().nth(most).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
     }
 
     pub fn line(&self, span: Span) -> usize {

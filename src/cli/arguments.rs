@@ -1,7 +1,9 @@
 //! The commands and their options.
 
 use super::exploration::Exploration;
+use crate::driver::explore::Switch;
 use crate::driver::prove::Engine;
+use crate::driver::simulate::MAX_STEPS;
 use crate::model::Language;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 use std::ffi::OsString;
@@ -13,7 +15,7 @@ const VERDICTS: &str = "\
 `paramcheck MODEL` is short for `paramcheck prove MODEL`.
 
 Exit codes:
-  0  proved, holds, bounded
+  0  proved, holds, bounded, simulated
   1  violated, rejected, vacuous
   2  error: bad usage or bad input
   3  unknown: a limit, or a model outside the provable fragment";
@@ -74,6 +76,8 @@ pub enum Task {
     Check(Check),
     /// Check one instance of fixed size exhaustively
     Explore(Explore),
+    /// Print one seeded random run, as messages
+    Simulate(Simulate),
     /// Run a saved trace on a model, which may have been edited since
     Replay(Replay),
     /// Decide whether channels are bounded, and by how much
@@ -152,6 +156,28 @@ pub struct Explore {
 }
 
 #[derive(Args)]
+pub struct Simulate {
+    pub model: PathBuf,
+    /// The number of processes [default: as the model declares]
+    #[arg(short, value_parser = clap::value_parser!(u32).range(1..))]
+    pub n: Option<u32>,
+    /// The length of the run [default: 30, or with --pick until you stop]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_STEPS)))]
+    pub steps: Option<u32>,
+    /// Which run
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    pub seed: u64,
+    /// Ask for each step, with undo
+    #[arg(long)]
+    pub pick: bool,
+    /// Whether a deadlock is a violation
+    #[arg(long, default_value = "on")]
+    pub deadlock: Switch,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
 pub struct Replay {
     pub model: PathBuf,
     /// A trace file that `--trace` wrote
@@ -206,9 +232,12 @@ pub struct Common {
     pub reading: Reading,
     #[command(flatten)]
     pub limits: Limits,
-    /// Save the counterexample, for `replay`
+    /// Save the counterexample or the simulated run, for `replay`
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub trace: Option<PathBuf>,
+    /// Write the trace as a waveform
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub vcd: Option<PathBuf>,
     /// Write JUnit XML, with a test case for each property
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub junit: Option<PathBuf>,
@@ -329,6 +358,7 @@ impl Task {
             Task::Prove(task) => ("prove", &task.models, &task.common),
             Task::Check(task) => ("check", from_ref(&task.model), &task.common),
             Task::Explore(task) => ("explore", &task.models, &task.common),
+            Task::Simulate(task) => ("simulate", from_ref(&task.model), &task.common),
             Task::Replay(task) => ("replay", from_ref(&task.model), &task.common),
             Task::Bounds(task) => ("bounds", &task.models, &task.common),
         }

@@ -20,8 +20,12 @@ pub struct Output {
 /// Refuses, before any search, outputs that would overwrite an input or each other.
 pub fn check_destinations(task: &Task) -> Result<(), Diagnostic> {
     let common = task.common();
-    let for_one_model =
-        [("--lemmas", task.lemmas()), ("--certificate", task.certificate()), ("--trace", common.trace.as_ref())];
+    let for_one_model = [
+        ("--lemmas", task.lemmas()),
+        ("--certificate", task.certificate()),
+        ("--trace", common.trace.as_ref()),
+        ("--vcd", common.vcd.as_ref()),
+    ];
     if let Some((option, _)) = for_one_model.iter().find(|(_, path)| path.is_some() && task.models().len() > 1) {
         return Err(Diagnostic::general(format!("{option} names one file, so it takes one model")));
     }

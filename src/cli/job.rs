@@ -1,10 +1,10 @@
 //! One command on one model: reads the inputs, calls the driver, and prepares the files to write.
 
-use super::arguments::{Prove, Reading, Selection, Task};
+use super::arguments::{Explore, Prove, Reading, Selection, Simulate, Task};
 use super::files::{self, Output};
 use crate::budget::Budget;
 use crate::driver::outcome::{Answer, Outcome, Proof};
-use crate::driver::{bounds, explore, prove};
+use crate::driver::{bounds, explore, prove, simulate};
 use crate::evidence::{LemmaFile, TraceFile};
 use crate::front;
 use crate::model::{Model, PropertyId, TypeId};
@@ -31,7 +31,7 @@ pub fn run(task: &Task, path: &Path, budget: &Budget) -> (Run, Vec<Output>) {
             Err(stop) => outcome.notes.push(format!("the report lacks the rules that need each lemma: {stop}")),
         }
     }
-    let run = Run { command: task.name(), source, model, outcome, files: Vec::new() };
+    let run = Run::new(task.name(), source, model, outcome);
     let outputs = outputs(task, &run);
     (run, outputs)
 }
@@ -66,7 +66,9 @@ pub fn read(source: &mut Source, reading: &Reading) -> Result<Model, Diagnostic>
 
 /// Applies `-n`.
 fn sized(task: &Task, model: Model) -> Result<Model, Diagnostic> {
-    let Task::Explore(super::arguments::Explore { n: Some(n), .. }) = task else { return Ok(model) };
+    let (Task::Explore(Explore { n: Some(n), .. }) | Task::Simulate(Simulate { n: Some(n), .. })) = task else {
+        return Ok(model);
+    };
     let unsized_model = "-n needs a process type whose size is a constant; set a constant with -D instead";
     let (_, size) = crate::analysis::sizes::infer_size(&model)?.ok_or_else(|| Diagnostic::general(unsized_model))?;
     model.resized(size, (*n).into())
@@ -80,6 +82,8 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
             let lemmas = parse(&task.lemmas, LemmaFile::parse)?;
             Ok(crate::driver::recheck::recheck(model, &lemmas, &selected(model, &task.selection)?, budget))
         }
+
+        Task::Simulate(task) => Ok(simulate(task, model, source, budget)),
 
         Task::Replay(task) => Ok(crate::driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, budget)),
 
@@ -129,6 +133,17 @@ fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> 
     Ok(outcome)
 }
 
+fn simulate(task: &Simulate, model: &Arc<Model>, source: &Source, budget: &Budget) -> Outcome {
+    let steps = task.steps.unwrap_or(if task.pick { simulate::MAX_STEPS } else { 30 });
+    let options = simulate::Options { seed: task.seed, deadlock: task.deadlock == explore::Switch::On, start: None };
+    let choose = |walk: &simulate::Walk, offered: &[&_]| match task.pick {
+        _ if walk.steps.len() >= steps as usize => simulate::Choice::Stop,
+        true => super::pick::ask(walk, offered, source),
+        false => simulate::Choice::Random,
+    };
+    simulate::simulate(model, &options, choose, budget)
+}
+
 fn lemma_file(task: &Prove, source: &Source) -> (PathBuf, Option<Diagnostic>) {
     match &task.lemmas {
         Some(path) => (path.clone(), None),
@@ -167,6 +182,10 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
     }
     if let (Some(path), Some(violation)) = (&task.common().trace, run.outcome.violations().first()) {
         let text = TraceFile::new(violation.replayed.model(), violation.replayed.trace(), &run.source).to_ron();
+        outputs.push(Output { kind: "trace", path: path.clone(), text });
+    }
+    if let (Some(path), Answer::Simulated(walk)) = (&task.common().trace, &run.outcome.answer) {
+        let text = TraceFile::of_run(&walk.model, &walk.start, &walk.steps, &run.source).to_ron();
         outputs.push(Output { kind: "trace", path: path.clone(), text });
     }
     outputs

@@ -6,6 +6,7 @@ mod exploration;
 mod files;
 mod job;
 mod manual;
+mod pick;
 mod supervise;
 
 use crate::budget::Budget;
@@ -43,7 +44,9 @@ pub fn main() -> ExitCode {
 /// The verdict that decides the exit code; a command that only prints has none when it succeeds.
 fn run(Arguments { json, command }: Arguments) -> Option<Verdict> {
     match command {
-        Command::Verify(task) => verify(task.into(), json).unwrap_or_else(|cause| refuse(cause, None, json)),
+        Command::Verify(task) => {
+            supervise::with_stack(move || verify(task.into(), json).unwrap_or_else(|cause| refuse(cause, None, json)))
+        }
         Command::Abstract(task) => supervise::with_stack(move || abstracted(task, json)),
         Command::Convert { model, to, lemmas, no_temporal, reading } => {
             supervise::with_stack(move || convert(&model, to, lemmas.as_deref(), no_temporal, &reading, json))
@@ -65,6 +68,11 @@ fn run(Arguments { json, command }: Arguments) -> Option<Verdict> {
 fn verify(task: Arc<Task>, json: bool) -> Result<Option<Verdict>, Diagnostic> {
     files::check_destinations(&task)?;
     let mut runs = supervise::run_all(&task)?;
+    if let Some(path) = &task.common().vcd
+        && let Some(text) = report::vcd::document(&runs[0])
+    {
+        files::write_outputs(vec![files::Output { kind: "waveform", path: path.clone(), text }], &mut runs[0]);
+    }
     if let Some(path) = &task.common().report {
         files::write_report(path, report::html::document(&runs), &mut runs);
     }

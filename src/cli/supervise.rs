@@ -38,7 +38,7 @@ pub fn run_one<T: Send + 'static>(
     limits: &Limits,
     job: impl FnOnce(&Budget) -> T + Send + 'static,
 ) -> Result<T, Diagnostic> {
-    let (budget, spinner) = begin(limits)?;
+    let (budget, spinner) = begin(limits, false)?;
     let ((sender, finished), own) = (mpsc::channel(), budget.child(None));
     rayon::spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(&own))).ok())));
     let mut result = None;
@@ -72,8 +72,9 @@ fn receive<T>(
 }
 
 /// Starts the threads, and gives the budget of the call with its progress bar. Ctrl-C stops it.
-fn begin(limits: &Limits) -> Result<(Budget, Option<ProgressBar>), Diagnostic> {
-    let spinner = std::io::stderr().is_terminal().then(spinner);
+/// A command that `asks` questions has no progress bar.
+fn begin(limits: &Limits, asks: bool) -> Result<(Budget, Option<ProgressBar>), Diagnostic> {
+    let spinner = (!asks && std::io::stderr().is_terminal()).then(spinner);
     let progress = spinner.clone().map(|spinner| -> Progress {
         Arc::new(move |status: &str| spinner.set_message(crate::report::terminal::plain(status)))
     });
@@ -113,7 +114,7 @@ fn keeping_ignored_signals<T>(install: impl FnOnce() -> T) -> T {
 pub fn run_all(task: &Arc<Task>) -> Result<Vec<Run>, Diagnostic> {
     let (limits, models) = (&task.common().limits, task.models());
     let memory = limits.memory.map(|mebibytes| (mebibytes as usize) << 20);
-    let (budget, spinner) = begin(limits)?;
+    let (budget, spinner) = begin(limits, matches!(&**task, Task::Simulate(task) if task.pick))?;
     let finished = start_workers(task, &budget, memory)?;
     let mut runs: Vec<Option<Run>> = models.iter().map(|_| None).collect();
     receive(&finished, models.len(), &budget, spinner, |(index, mut run, outputs)| {

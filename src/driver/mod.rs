@@ -15,6 +15,7 @@ mod reduction;
 pub mod replay;
 mod schedule;
 mod scope;
+pub mod simulate;
 mod start;
 mod symbolic;
 mod temporal;

@@ -3,6 +3,7 @@
 //! Each [`Answer`] carries its own evidence or reason, so `proved` and `violated` cannot be said
 //! without the checker's word. An [`Outcome`] begins as `unknown`.
 
+use super::simulate::Walk;
 use crate::budget::Stop;
 use crate::check::{Proved, Violated};
 use crate::model::Model;
@@ -14,6 +15,7 @@ pub enum Verdict {
     Proved,
     Holds,
     Bounded,
+    Simulated,
     Violated,
     Rejected,
     Vacuous,
@@ -27,6 +29,7 @@ impl Verdict {
             Verdict::Proved => "proved",
             Verdict::Holds => "holds",
             Verdict::Bounded => "bounded",
+            Verdict::Simulated => "simulated",
             Verdict::Violated => "violated",
             Verdict::Rejected => "rejected",
             Verdict::Vacuous => "vacuous",
@@ -37,7 +40,7 @@ impl Verdict {
 
     pub fn exit_code(self) -> u8 {
         match self {
-            Verdict::Proved | Verdict::Holds | Verdict::Bounded => 0,
+            Verdict::Proved | Verdict::Holds | Verdict::Bounded | Verdict::Simulated => 0,
             Verdict::Violated | Verdict::Rejected | Verdict::Vacuous => 1,
             Verdict::Error => 2,
             Verdict::Unknown => 3,
@@ -57,6 +60,7 @@ pub enum Answer {
     Proved(Proof),
     Holds,
     Bounded,
+    Simulated(Arc<Walk>),
     Violated(Violation),
     Rejected(Diagnostic),
     Vacuous(Diagnostic),
@@ -70,6 +74,7 @@ impl Answer {
             Answer::Proved(_) => Verdict::Proved,
             Answer::Holds => Verdict::Holds,
             Answer::Bounded => Verdict::Bounded,
+            Answer::Simulated(_) => Verdict::Simulated,
             Answer::Violated(_) => Verdict::Violated,
             Answer::Rejected(_) => Verdict::Rejected,
             Answer::Vacuous(_) => Verdict::Vacuous,

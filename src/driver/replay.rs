@@ -1,11 +1,12 @@
 //! `replay`: runs a saved trace on a model, which may have been edited since.
 
 use super::outcome::{Answer, Outcome, Violation};
+use super::simulate::{self, Choice, Walk, simulate};
 use crate::analysis::sizes::infer_size;
 use crate::budget::Budget;
 use crate::check::{self, Rejection};
 use crate::evidence::TraceFile;
-use crate::model::Model;
+use crate::model::{Firing, Model};
 use crate::source::Diagnostic;
 use std::sync::Arc;
 
@@ -19,6 +20,9 @@ pub fn replay(model: &Arc<Model>, file: &TraceFile, budget: &Budget) -> Outcome 
         Some(Ok(resized)) => Arc::new(resized),
         Some(Err(cause)) => return cause.into(),
     };
+    if file.breaks.is_empty() {
+        return follow(&model, file, budget);
+    }
     let replayed =
         file.resolve(&model).map_err(Rejection::Ending).and_then(|trace| check::trace(&model, &trace, budget));
     let mut outcome = Outcome::undecided();
@@ -32,4 +36,30 @@ pub fn replay(model: &Arc<Model>, file: &TraceFile, budget: &Budget) -> Outcome 
     };
     outcome.add(&file.breaks, answer);
     outcome
+}
+
+/// Takes the steps of a simulated run again, for as long as they fire and break nothing.
+fn follow(model: &Arc<Model>, file: &TraceFile, budget: &Budget) -> Outcome {
+    let refuse = |cause| Outcome::new(Answer::Rejected(Diagnostic::general(cause)));
+    let trace = match file.resolve(model) {
+        Ok(trace) => trace,
+        Err(cause) => return refuse(cause),
+    };
+    let choose = |walk: &Walk, offered: &[&Firing]| {
+        let next = trace.steps.get(walk.steps.len());
+        offered.iter().position(|&firing| Some(firing) == next).map_or(Choice::Stop, Choice::Take)
+    };
+    let outcome = simulate(
+        model,
+        &simulate::Options { seed: 0, deadlock: false, start: Some(trace.start.clone()) },
+        choose,
+        budget,
+    );
+    match &outcome.answer {
+        Answer::Simulated(walk) if walk.steps.len() < trace.steps.len() => {
+            let at = walk.steps.len();
+            refuse(format!("step {} (`{}`) is not enabled", at + 1, model.rules[trace.steps[at].rule].name))
+        }
+        _ => outcome,
+    }
 }

@@ -19,7 +19,11 @@ pub fn renumber(model: &Model, trace: &mut Trace) {
     for firing in &mut trace.steps {
         let (Ok(state), rule) = (next, &model.rules[firing.rule]) else { return };
         for at in 0..firing.arguments.len() {
-            let Some((element, cells)) = interpreter.next_multiset(&rule.prefix, &firing.arguments[..at], &state)
+            let Some((address, ty)) = interpreter.next_collection(&rule.prefix, &firing.arguments[..at], &state) else {
+                continue;
+            };
+            let (&TypeKind::Multiset { element, .. }, Some(cells)) =
+                (&model[ty].kind, state.get(address..address + model[ty].cells))
             else {
                 continue;
             };

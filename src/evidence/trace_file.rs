@@ -2,7 +2,7 @@
 
 use super::record::{Origin, parsed, written};
 use super::{Ending, Trace, slot_order};
-use crate::model::{Firing, Model, Rule, Value};
+use crate::model::{Firing, Model, PropertyId, Rule, Value};
 use crate::source::{Diagnostic, File, Source};
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,8 @@ pub struct TraceFile {
     format: u32,
     #[serde(default)]
     origin: Origin,
-    /// The name of the property that the trace breaks.
+    /// The name of the property that the trace breaks; none for a run that `simulate` saved.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub breaks: String,
     /// Whether multisets are sorted with a union's members as declared, where that differs from
     /// their written order.
@@ -69,6 +70,13 @@ impl TraceFile {
         }
     }
 
+    /// A run that breaks no property.
+    pub fn of_run(model: &Model, start: &Firing, steps: &[Firing], source: &Source) -> Self {
+        let trace =
+            Trace { property: PropertyId::RANGE, start: start.clone(), steps: steps.to_vec(), ending: Ending::State };
+        TraceFile { breaks: String::new(), ..TraceFile::new(model, &trace, source) }
+    }
+
     pub fn parse(file: &File) -> Result<Self, Diagnostic> {
         parsed(file, "trace file", FORMAT, |file: &Self| file.format)
     }
@@ -89,7 +97,10 @@ impl TraceFile {
         });
         let start = self.start.resolve(model, &model.starts);
         let mut trace = Trace {
-            property: model.property_named(&self.breaks).map_err(|cause| cause.message)?,
+            property: match &*self.breaks {
+                "" => PropertyId::RANGE,
+                name => model.property_named(name).map_err(|cause| cause.message)?,
+            },
             start: start.map_err(|cause| format!("the start state does not fit: {cause}"))?,
             steps: steps.collect::<Result<_, _>>()?,
             ending: match self.ending {

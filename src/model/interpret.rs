@@ -2,10 +2,11 @@
 
 mod evaluate;
 mod execute;
+mod journal;
 
-use super::{
-    Actor, Binder, Cell, Domain, Expr, Model, Predicate, Prefix, PropertyId, Rule, TypeId, TypeKind, Value, parameters,
-};
+pub use journal::{Event, MAX_EVENTS, Observed};
+
+use super::{Actor, Binder, Cell, Domain, Expr, Model, Predicate, Prefix, PropertyId, Rule, TypeId, TypeKind, Value};
 use crate::source::Span;
 
 /// Why running a rule or evaluating a predicate gave no result.
@@ -70,6 +71,7 @@ pub struct Interpreter<'m> {
     /// The type of each choice made so far in this firing.
     chosen: Vec<(TypeId, Span)>,
     covered: Vec<PropertyId>,
+    journal: Option<Vec<Event>>,
 }
 
 impl<'m> Interpreter<'m> {
@@ -83,6 +85,7 @@ impl<'m> Interpreter<'m> {
             choices: Vec::new(),
             chosen: Vec::new(),
             covered: Vec::new(),
+            journal: None,
         }
     }
 
@@ -132,21 +135,6 @@ impl<'m> Interpreter<'m> {
         complete
     }
 
-    /// The element type and the cells of the multiset that the parameter after `arguments` picks from.
-    pub fn next_multiset(
-        &mut self,
-        prefix: &[Prefix],
-        arguments: &[Value],
-        state: &[Cell],
-    ) -> Option<(TypeId, Vec<Cell>)> {
-        let Domain::Slots(multiset) = &parameters(prefix).nth(arguments.len())?.domain else { return None };
-        let ty = &self.model[multiset.ty];
-        let TypeKind::Multiset { element, .. } = ty.kind else { return None };
-        self.load(state);
-        let address = self.enter(prefix, arguments).and_then(|_| self.locate(multiset)).ok()?;
-        Some((element, self.memory[address..][..ty.cells].to_vec()))
-    }
-
     /// Evaluates a condition under a prefix.
     pub fn test(
         &mut self,
@@ -184,17 +172,22 @@ impl<'m> Interpreter<'m> {
             return Err(Fault::Discarded);
         }
         self.block(&rule.body)?;
-        let mut next = self.memory[..state.len()].to_vec();
-        let model = self.model;
-        for global in &model.globals {
-            model.sort_multisets(global.ty, &mut next[global.offset..][..model[global.ty].cells]);
-        }
+        let (model, next) = (self.model, self.sorted_state());
         for assumption in &model.assumptions {
             if !self.holds(assumption, &next)? {
                 return Err(Fault::Discarded);
             }
         }
         Ok(next)
+    }
+
+    fn sorted_state(&self) -> Vec<Cell> {
+        let model = self.model;
+        let mut state = self.memory[..model.state_cells()].to_vec();
+        for global in &model.globals {
+            model.sort_multisets(global.ty, &mut state[global.offset..][..model[global.ty].cells]);
+        }
+        state
     }
 
     /// The choices of the last firing, with their types.

@@ -15,7 +15,7 @@ mod types;
 
 pub use constant::{apply_binary, apply_unary};
 pub use expr::{Binary, Binder, Block, Domain, Expr, ExprKind, Quantifier, Stmt, StmtKind, Unary};
-pub use interpret::{Fault, Firing, Interpreter};
+pub use interpret::{Event, Fault, Firing, Interpreter, MAX_EVENTS, Observed, Successor};
 pub use process::{Actor, Fairness, Move, Process, Processes, Step};
 pub use property::{Ltl, Predicate, Property, PropertyKind};
 pub use types::{Bound, Field, Type, TypeId, TypeKind};

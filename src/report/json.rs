@@ -47,7 +47,8 @@ fn answer(run: &Run) -> Value {
         "verdict": outcome.verdict().name(),
         "properties": properties.collect::<Value>(),
     });
-    let mut violations = outcome.violations().into_iter().map(|violation| story(&Story::new(violation), run));
+    let (witnesses, violations): (Vec<_>, Vec<_>) = run.stories().iter().partition(|told| told.witnessed.is_some());
+    let mut violations = violations.into_iter().map(|told| story(told, run));
     let first = violations.next().unwrap_or_default();
     let location = outcome.answer.reason().and_then(|reason| reason.span).map(|span| {
         let file = run.source.file(span);
@@ -57,8 +58,7 @@ fn answer(run: &Run) -> Value {
     let rounds = outcome.rounds.iter().map(|round| json!({ "size": round.size, "work": round.work }));
     let obstacle =
         outcome.obstacle.as_ref().map(|step| json!({ "rule": step.rule, "from": step.from, "breaks": step.breaks }));
-    let witnesses = outcome.witnesses.iter().map(|witness| fields(story(&Story::new(witness), run)));
-    let witnesses = witnesses.map(|fields| fields.filter(|(name, _)| name != "cause").collect::<Value>());
+    let witnesses = witnesses.into_iter().map(|told| story(told, run));
     let origin = run.origin();
     let optional = json!({
         "reason": run.reason(),
@@ -104,19 +104,45 @@ fn in_file(mut object: Value, span: Span, run: &Run) -> Value {
 }
 
 fn story(story: &Story, run: &Run) -> Value {
-    let changes = |step: &Step| step.changes.iter().map(|change| (&*change.place, &*change.after)).collect::<Value>();
-    let steps = story.steps.iter().map(|step| {
-        let arguments: Value = step.arguments.iter().cloned().collect();
-        let line = run.source.line(step.span);
-        in_file(json!({ "rule": step.rule, "args": arguments, "changes": changes(step), "line": line }), step.span, run)
-    });
+    let failure = story.failure.as_ref();
+    let waits = failure.filter(|failure| !failure.waits.is_empty());
     let story = json!({
-        "property": story.property,
-        "cause": story.cause.located(&run.source),
+        "property": failure.map(|failure| &failure.property).or(story.witnessed.as_ref()),
+        "cause": failure.map(|failure| failure.cause.located(&run.source)),
         "n": story.n,
-        "start": changes(&story.start),
-        "trace": steps.collect::<Value>(),
+        "start": changes(story, &story.start),
+        "trace": story.steps.iter().map(|told| step(story, told, run)).collect::<Value>(),
         "loop": story.cycle,
+        "end": story.places.iter().zip(&story.end).map(|(place, value)| (&*place.name, &**value)).collect::<Value>(),
+        "values": failure.map(|failure| failure.values.iter().cloned().collect::<Value>()),
+        "waits": waits.map(|failure| failure.waits.iter().cloned().collect::<Value>()),
     });
     fields(story).filter(|(_, value)| !value.is_null()).collect()
+}
+
+fn changes(story: &Story, step: &Step) -> Value {
+    step.changes.iter().map(|change| (&*story.places[change.place].name, &*change.after)).collect()
+}
+
+fn step(story: &Story, step: &Step, run: &Run) -> Value {
+    let messages = |positions: &[usize]| {
+        let messages = positions.iter().map(|&at| &story.messages[at]).map(|message| {
+            let [from, to] =
+                [message.from, message.to].map(|party| party.map_or(&message.channel, |party| &story.parties[party]));
+            json!({ "channel": message.channel, "from": from, "to": to, "message": message.text })
+        });
+        (!positions.is_empty()).then(|| messages.collect::<Value>())
+    };
+    let told = json!({
+        "rule": step.rule,
+        "args": step.arguments.iter().cloned().collect::<Value>(),
+        "changes": changes(story, step),
+        "line": run.source.line(step.span),
+        "actor": story.parties[step.actor],
+        "branch": step.branch.as_ref().map(|(cases, _)| cases),
+        "received": messages(&step.received),
+        "sent": messages(&step.sent),
+        "needed": story.failure.as_ref().map(|_| step.is_needed),
+    });
+    in_file(fields(told).filter(|(_, value)| !value.is_null()).collect(), step.span, run)
 }

@@ -4,7 +4,7 @@
 //! server passes exactly the runs that exit with 0.
 
 use super::story::Story;
-use super::{Run, VERSION, terminal};
+use super::{Run, VERSION, terminal, trace};
 use crate::driver::outcome::Verdict;
 use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
@@ -27,9 +27,10 @@ fn suite(run: &Run) -> TestSuite {
     for finding in &outcome.properties {
         let mut trace = Vec::new();
         let mut message = finding.answer.reason().map(|reason| reason.located(&run.source)).unwrap_or_default();
-        if let Some(story) = finding.answer.violation().map(Story::new) {
-            terminal::story(&story, &run.source, &mut trace);
-            message = format!("{} fails {}", finding.name, story.size());
+        let is_its = |story: &&Story| story.failure.as_ref().is_some_and(|failure| failure.property == finding.name);
+        if let Some(story) = run.stories().iter().find(is_its) {
+            trace = trace::lines(story, &run.source);
+            message = story.title();
         }
         suite.add_test_case(case(run, &finding.name, finding.answer.verdict(), &message, &trace));
     }

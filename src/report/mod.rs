@@ -7,15 +7,18 @@ pub mod json;
 pub mod junit;
 mod story;
 pub mod terminal;
+pub mod trace;
+pub mod vcd;
 
 pub use certificate::certificate;
 
-use crate::driver::outcome::{Outcome, Proof};
+use crate::driver::outcome::{Answer, Outcome, Proof};
 use crate::evidence::Origin;
 use crate::model::Model;
 use crate::source::{Diagnostic, Severity, Source};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use story::Story;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -28,13 +31,31 @@ pub struct Run {
     pub outcome: Outcome,
     /// What was written, such as `lemmas`, and where.
     pub files: Vec<(&'static str, PathBuf)>,
+    stories: OnceLock<Vec<Story>>,
 }
 
 impl Run {
+    pub fn new(command: &'static str, source: Source, model: Option<Arc<Model>>, outcome: Outcome) -> Self {
+        Run { command, source, model, outcome, files: Vec::new(), stories: OnceLock::new() }
+    }
+
+    /// The story of each violation in their order, or of the simulated run, then of each witness. The first call runs the interpreter.
+    fn stories(&self) -> &[Story] {
+        self.stories.get_or_init(|| {
+            let violations =
+                self.outcome.violations().into_iter().map(|found| Story::of_violation(found, &self.source));
+            let walk = if let Answer::Simulated(walk) = &self.outcome.answer { Some(walk) } else { None };
+            violations
+                .chain(walk.map(|walk| Story::of_walk(walk, &self.source)))
+                .chain(self.outcome.witnesses.iter().map(|found| Story::of_witness(found, &self.source)))
+                .collect()
+        })
+    }
+
     /// The verdict `unknown`, for a job that handed in nothing.
     pub fn unanswered(command: &'static str, path: &Path, cause: String) -> Self {
         let reason = Diagnostic { severity: Severity::Unsupported, ..Diagnostic::general(cause) };
-        Run { command, source: Source::new(path, ""), model: None, outcome: reason.into(), files: Vec::new() }
+        Run::new(command, Source::new(path, ""), None, reason.into())
     }
 
     fn path(&self) -> String {

@@ -1,7 +1,6 @@
 //! Answers and diagnostics for a person. The text has ANSI styles, which the stream may strip.
 
-use super::story::{Step, Story};
-use super::{Run, counted};
+use super::{Run, counted, trace};
 use crate::driver::outcome::{Answer, Outcome, Verdict};
 use crate::evidence::Body;
 use crate::source::{Diagnostic, Severity, Source};
@@ -10,9 +9,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 /// Up to this many lemmas are printed unasked.
 const FEW_LEMMAS: usize = 8;
-const WIDTH: usize = 100;
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
+pub(super) const BOLD: Style = Style::new().bold();
 
 /// The model's text with its control characters spelled out, so that it cannot drive the terminal.
 pub fn plain(text: &str) -> String {
@@ -23,7 +20,7 @@ pub fn plain(text: &str) -> String {
     shown
 }
 
-fn styled(style: Style, text: &str) -> String {
+pub(super) fn styled(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", plain(text))
 }
 
@@ -101,9 +98,8 @@ fn summary(runs: &[Run], lines: &mut Vec<String>) {
 /// The verdict's main figure, or its reason.
 pub(super) fn headline(run: &Run) -> String {
     let outcome = &run.outcome;
-    if let Some(violation) = outcome.violations().first() {
-        let story = Story::new(violation);
-        return format!("{} fails {}", story.property, story.size());
+    if let Some(story) = run.stories().first().filter(|story| story.witnessed.is_none()) {
+        return story.title();
     }
     run.reason().unwrap_or_else(|| match (&outcome.answer, outcome.states) {
         (Answer::Proved(proof), _) => {
@@ -117,13 +113,8 @@ pub(super) fn headline(run: &Run) -> String {
 
 fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
     let outcome = &run.outcome;
-    for violation in outcome.violations() {
-        story(&Story::new(violation), &run.source, lines);
-        lines.push(String::new());
-    }
-    for witness in outcome.witnesses.iter().map(Story::new) {
-        lines.push(styled(BOLD, &format!("Witness: {} holds", witness.property)));
-        steps(&witness, &run.source, lines);
+    for story in run.stories() {
+        lines.extend(trace::lines(story, &run.source));
         lines.push(String::new());
     }
     let lemmas = outcome.proof().map_or(&[][..], |proof| proof.proved.lemmas());
@@ -182,46 +173,4 @@ pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
         add("figures", &[figures.collect::<Vec<_>>().join(", ")]);
     }
     remarks
-}
-
-pub(super) fn story(story: &Story, source: &Source, lines: &mut Vec<String>) {
-    lines.push(styled(BOLD, &format!("Trace: {} fails {}", story.property, story.size())));
-    steps(story, source, lines);
-    lines.push(format!("fails  {}", plain(&story.cause.located(source))));
-}
-
-fn steps(story: &Story, source: &Source, lines: &mut Vec<String>) {
-    let heading = |label: &str, step: &Step| {
-        let place = source.brief_place(step.span);
-        format!("{label:>5}  {}  {}", styled(BOLD, &step.title()), styled(DIM, &place))
-    };
-    lines.push(heading("start", &story.start));
-    lines.extend(wrapped(
-        story.start.changes.iter().map(|change| plain(&format!("{} = {}", change.place, change.after))),
-    ));
-    for (at, step) in story.steps.iter().enumerate() {
-        if story.cycle == Some(at) {
-            lines.push("       -- the steps from here on repeat for ever --".into());
-        }
-        lines.push(heading(&(at + 1).to_string(), step));
-        lines.extend(step.changes.iter().map(|change| {
-            let before = change.before.as_deref().unwrap_or_default();
-            format!("         {}", plain(&format!("{}: {before} -> {}", change.place, change.after)))
-        }));
-    }
-    if story.cycle.is_some_and(|start| start >= story.steps.len()) {
-        lines.push("       -- no rule fires, so this state repeats for ever --".into());
-    }
-}
-
-/// Items after commas, on as few indented lines as they fit.
-fn wrapped(items: impl Iterator<Item = String>) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for item in items {
-        match lines.last_mut() {
-            Some(line) if line.len() + item.len() < WIDTH => *line += &format!(", {item}"),
-            _ => lines.push(format!("         {item}")),
-        }
-    }
-    lines
 }

@@ -28,7 +28,7 @@ pub fn answer(output: &Output) -> Value {
         panic!("no JSON ({cause}), {}:\n{}\n{}", output.status, text(&output.stdout), text(&output.stderr))
     });
     let code = match answer["verdict"].as_str() {
-        Some("proved" | "holds" | "bounded") => 0,
+        Some("proved" | "holds" | "bounded" | "simulated") => 0,
         Some("violated" | "rejected" | "vacuous") => 1,
         Some("error") => 2,
         Some("unknown") => 3,

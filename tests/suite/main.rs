@@ -32,6 +32,8 @@ mod reduction;
 mod report;
 mod schema;
 mod signoff;
+mod simulate;
+mod story;
 mod symbolic;
 mod temporal;
 mod tutorial;

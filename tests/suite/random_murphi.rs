@@ -84,7 +84,7 @@ const PHRASES: &[Phrases] = &[
     ('c', Peers::Both, 6, &["?i < ?i", "?i = ?i", "flagged()", "table[count * count]", "!(?c)", "(?c & ?c)"]),
     ('c', Peers::Both, 6, &["(?c | ?c)", "(?c -> ?c)", "forall j: Node do j = ?n | line[j].colour != ?k end"]),
     ('c', Peers::Both, 3, &["exists j: Node do line[j].flag & ?b end", "crowded()", "isundefined(spare)"]),
-    ('c', Peers::Both, 1, &["bit", "spare < count", "tint = ?k", "(?b & table[count])"]),
+    ('c', Peers::Both, 1, &["bit = true", "spare < count", "tint = ?k", "(?b & table[count])"]),
     ('c', Peers::Rumur, 6, &["line[?n] = line[?n]", "(?c && ?c)"]),
     ('c', Peers::CMurphi, 4, &["last = ?n", "isundefined(last)", "ismember(last, Node)", "mark = Red"]),
     ('c', Peers::CMurphi, 4, &["multisetcount(m: net, net[m] = ?n) = 0", "exists j: Node : line[j].flag end"]),

@@ -2,7 +2,7 @@
 
 use crate::common::{Scratch, repository, text};
 
-const MARKUP: &str = "<b>&\u{1b}[31m</style>";
+const MARKUP: &str = "<b>&\u{1b}[31m</style></script>";
 
 fn page(arguments: &[&str]) -> String {
     let folder = Scratch::new();
@@ -11,8 +11,7 @@ fn page(arguments: &[&str]) -> String {
 }
 
 fn lanes(page: &str) -> Vec<&str> {
-    let header = page.split_once("row lanes\">").unwrap().1.split_once("</div>").unwrap().0;
-    header.split("<b>").filter_map(|lane| lane.strip_suffix("</b>")).collect()
+    page.split("<b title=\"").skip(1).filter_map(|lane| Some(lane.split_once('"')?.0)).collect()
 }
 
 #[test]
@@ -38,37 +37,41 @@ fn junit_has_a_case_for_each_property_and_for_each_other_failure() {
 #[test]
 fn a_proof_shows_its_scope_lemmas_coverage_and_convergence() {
     let page = page(&[&repository("tests/models/signoff/msi.proto"), "--engine", "views"]);
-    for part in ["<th>scope</th>", "<h2>Rule coverage</h2>", "<h2>Convergence</h2>", "Round 1"] {
-        assert!(page.contains(part), "the page lacks {part}");
+    let order = [
+        "<h3>Proved",
+        "<h3>Assumed",
+        "<h3>Not checked",
+        "<th>scope</th>",
+        "<h2>Lemmas",
+        "<h2>Rules",
+        "<h2>Convergence",
+        "Source</h2>",
+    ];
+    assert!(order.map(|part| page.find(part).unwrap_or_else(|| panic!("the page lacks {part}"))).is_sorted());
+    for target in page.split("href=\"#").skip(1).map(|link| link.split_once('"').unwrap().0) {
+        assert!(page.contains(&format!("id=\"{target}\"")), "nothing has the id {target}");
     }
     let lemmas = page.split_once("class=\"lemmas\"").unwrap().1.split_once("</table>").unwrap().0;
     assert!(lemmas.contains("listed[") && lemmas.contains("receive"), "{lemmas}");
-    assert!(!["<script", "http:", "https:", "src=", "url(", "@import"].iter().any(|outside| page.contains(outside)));
+    assert!(!["http:", "https:", "src=", "@import"].iter().any(|outside| page.contains(outside)));
 }
 
 #[test]
-fn a_chart_has_a_lane_for_each_process_and_channel() {
+fn a_chart_has_a_lane_for_each_party_and_an_arrow_for_each_message() {
     let page = page(&["explore", &repository("tests/models/signoff/mailbox.proto"), "--deadlock", "off"]);
-    assert_eq!(lanes(&page), ["Client_1", "requests", "Client_2"]);
+    assert_eq!(lanes(&page), ["Client_1", "home", "Client_2"]);
     assert_eq!(page.matches("type=\"radio\"").count(), 7);
-    // Each client sends to the channel and is answered from it.
-    assert_eq!([page.matches("\"arrow right\"").count(), page.matches("\"arrow left\"").count()], [2, 2]);
+    assert_eq!(page.matches("<line class=\"head\"").count(), 4);
+    assert!(!page.contains('`'));
 }
 
 #[test]
-fn promela_processes_and_channels_get_lanes() {
+fn a_lasso_that_just_stops_is_marked() {
     let folder = Scratch::new();
-    folder.write(
-        "ping.pml",
-        "chan wire = [1] of {byte};
-         active proctype sender() { wire!7 }
-         active proctype receiver() { byte got; wire?got; got > 0; assert(got == 8) }",
-    );
-    let page = page(&["explore", folder.path("ping.pml").to_str().unwrap()]);
-    let lanes = lanes(&page);
-    assert!(lanes.len() == 3 && lanes[1] == "wire", "{lanes:?}");
-    assert!(["sender", "receiver"].iter().all(|process| lanes.iter().any(|lane| lane.contains(process))), "{lanes:?}");
-    assert_eq!(page.matches("class=\"arrow ").count(), 2);
+    folder.write("stops.pml", "bool done; active proctype p() { skip } ltl ends { <> done }");
+    let page =
+        page(&["explore", folder.path("stops.pml").to_str().unwrap(), "--property", "ends", "--property", "deadlock"]);
+    assert!(page.contains("no rule fires, so this state repeats for ever") && page.contains("<th>no deadlock</th>"));
 }
 
 #[test]
@@ -82,6 +85,6 @@ fn the_models_text_stays_text() {
     assert_eq!(folder.json(&command)["trace"][0]["rule"], MARKUP);
     let printed = text(&folder.command(&command).env("CLICOLOR_FORCE", "1").output().unwrap().stdout);
     assert!(printed.contains("<b>&\\u{1b}[31m</style>") && !printed.contains(MARKUP));
-    assert_eq!(folder.read("page.html").matches("</style>").count(), 1);
+    assert_eq!(["</style>", "</script>"].map(|end| folder.read("page.html").matches(end).count()), [1, 1]);
     assert!(!folder.read("junit.xml").contains("<b>") && !folder.read("junit.xml").contains('\u{1b}'));
 }

@@ -13,6 +13,7 @@ fn validate(root: &Value, schema: &Value, value: &Value) -> Result<(), String> {
         Some("array") => value.is_array(),
         Some("string") => value.is_string(),
         Some("integer") => value.is_u64(),
+        Some("boolean") => value.is_boolean(),
         Some("number") => value.is_number(),
         Some(other) => panic!("the type {other} is not handled"),
         None => {
@@ -58,6 +59,7 @@ fn every_verdict_fits_the_schema() {
         ("prove empty.proto --strict", "vacuous"),
         ("prove two.proto", "violated"),
         ("explore msi.proto", "holds"),
+        ("simulate msi.proto", "simulated"),
         ("explore ctl.proto", "holds"),
         ("explore lasso.proto", "violated"),
         ("explore msi.proto --timeout 0 -n 12 --symmetry off", "unknown"),

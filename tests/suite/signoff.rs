@@ -185,7 +185,10 @@ fn a_trace_shows_what_each_step_changed() {
     );
     let answer = run(&folder, "explore steps.proto");
     assert_eq!(answer["start"], json!({ "x": "0", "y": "false" }));
-    assert_eq!(answer["trace"][1], json!({ "rule": "add", "args": { "k": "1" }, "changes": { "x": "2" }, "line": 2 }));
+    assert_eq!(
+        answer["trace"][1],
+        json!({ "rule": "add", "args": { "k": "1" }, "changes": { "x": "2" }, "line": 2, "actor": "the system", "needed": true })
+    );
     let printed = text(&folder.run(&["explore", "steps.proto"]).stdout);
     assert!(printed.contains("    2  add(k = 1)  line 2\n         x: 1 -> 2\n"), "{printed}");
 }

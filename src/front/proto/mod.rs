@@ -19,6 +19,7 @@ mod types;
 lalrpop_util::lalrpop_mod!(grammar, "/front/proto/grammar.rs");
 
 pub use extension::Extension;
+pub(crate) use stmt::LIVE;
 
 use super::syntax::check_defines;
 use super::{Defines, Reference};

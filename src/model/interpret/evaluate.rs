@@ -1,6 +1,6 @@
 //! Expressions, for the reference interpreter.
 
-use super::{Fault, Interpreter};
+use super::{Event, Fault, Interpreter};
 use crate::model::{
     Binary, Binder, Domain, Expr, ExprKind, Language, MAX_CELLS, PropertyId, Quantifier, TypeId, TypeKind, Value,
 };
@@ -53,15 +53,16 @@ impl Interpreter<'_> {
                 let top = self.memory.len();
                 let address = self.locate(expr)?;
                 let cell = self.memory[address];
+                self.note_read(address, expr);
                 self.memory.truncate(top);
                 return Ok(model[expr.ty].decode(cell));
             }
             ExprKind::Unary(op, a) => {
                 apply_unary(*op, self.defined(a)?, &model[expr.ty]).ok_or(Fault::overflow(expr.span))?
             }
-            ExprKind::Binary(Binary::And, a, b) => (self.truth(a)? && self.truth(b)?).into(),
-            ExprKind::Binary(Binary::Or, a, b) => (self.truth(a)? || self.truth(b)?).into(),
-            ExprKind::Binary(Binary::Implies, a, b) => (!self.truth(a)? || self.truth(b)?).into(),
+            ExprKind::Binary(Binary::And, a, b) => self.connective(a, false, b, false)?.into(),
+            ExprKind::Binary(Binary::Or, a, b) => self.connective(a, true, b, true)?.into(),
+            ExprKind::Binary(Binary::Implies, a, b) => self.connective(a, false, b, true)?.into(),
             ExprKind::Binary(Binary::Equal, a, b) => self.equal(a, b)?.into(),
             ExprKind::Binary(Binary::NotEqual, a, b) => (!self.equal(a, b)?).into(),
             ExprKind::Binary(op, a, b) => apply_binary(*op, self.defined(a)?, self.defined(b)?, expr.span)?,
@@ -77,6 +78,20 @@ impl Interpreter<'_> {
             }
             ExprKind::Length(collection) => self.slots(collection)?.len() as Value,
         }))
+    }
+
+    /// `result` if `a` is `decisive`, and otherwise `b`.
+    fn connective(&mut self, a: &Expr, decisive: bool, b: &Expr, result: bool) -> Result<bool, Fault> {
+        let start = self.mark();
+        if self.truth(a)? == decisive {
+            return Ok(result);
+        }
+        let moot = start..self.mark();
+        let value = self.truth(b)?;
+        if value == result {
+            self.note(|_| Event::Decided { moot, witness: None });
+        }
+        Ok(value)
     }
 
     fn equal(&mut self, a: &Expr, b: &Expr) -> Result<bool, Fault> {
@@ -99,14 +114,19 @@ impl Interpreter<'_> {
     }
 
     fn quantified(&mut self, quantifier: Quantifier, binder: &Binder, body: &Expr) -> Result<Value, Fault> {
-        let mut count = 0;
-        for value in self.domain(binder)? {
+        let (mut count, values) = (0, self.domain(binder)?);
+        let start = self.mark();
+        for value in values {
+            let moot = start..self.mark();
             let holds = self.scoped(|this| {
                 this.bind_value(binder, value)?;
                 this.truth(body)
             })?;
             match (quantifier, holds) {
-                (Quantifier::Forall, false) | (Quantifier::Exists, true) => return Ok(holds.into()),
+                (Quantifier::Forall, false) | (Quantifier::Exists, true) => {
+                    self.note(|_| Event::Decided { moot, witness: Some((binder.local, value)) });
+                    return Ok(holds.into());
+                }
                 _ => count += Value::from(holds),
             }
         }
@@ -136,6 +156,7 @@ impl Interpreter<'_> {
 
     fn slots(&mut self, collection: &Expr) -> Result<Vec<Value>, Fault> {
         let address = self.locate(collection)?;
+        self.note_read(address, collection);
         Ok(match &self.model[collection.ty].kind {
             TypeKind::Multiset { capacity, element } => {
                 let stride = self.model[*element].cells + 1;
@@ -170,8 +191,9 @@ impl Interpreter<'_> {
 
     /// The address of one element of the array, multiset or queue at `address`.
     pub(super) fn element(&mut self, address: usize, container: TypeId, index: &Expr) -> Result<usize, Fault> {
-        let model = self.model;
+        let (model, since) = (self.model, self.mark());
         let at = self.defined(index)?;
+        self.note(|_| Event::Indexed { array: address..address + model[container].cells, since });
         match &model[container].kind {
             TypeKind::Array { index: ty, element } => {
                 Ok(address + (self.convert(at, index, *ty)? - model[*ty].first) as usize * model[*element].cells)
@@ -225,6 +247,7 @@ impl Interpreter<'_> {
             }
         } else if self.model.same_layout(expr.ty, ty) {
             let from = self.locate(expr)?;
+            self.note_read(from, expr);
             self.memory.copy_within(from..from + target.cells, address);
         } else {
             return Err(Fault::limit(expr.span, "this value is copied between types that differ at this size"));

@@ -1,7 +1,7 @@
 //! Statements and calls, for the reference interpreter.
 
 use super::evaluate::out_of_range;
-use super::{Fault, Interpreter};
+use super::{Event, Fault, Interpreter};
 use crate::model::{
     Binder, Cell, Expr, FunctionId, LocalId, MAX_CALL_DEPTH, MAX_LOOP_ROUNDS, Model, Stmt, StmtKind, TypeId, TypeKind,
     Value,
@@ -81,6 +81,7 @@ impl Interpreter<'_> {
 
     fn statement(&mut self, statement: &Stmt) -> Result<Flow, Fault> {
         let (model, span) = (self.model, statement.span);
+        self.note(|_| Event::Statement(span));
         match &statement.kind {
             StmtKind::Let(local, value) => {
                 let address = self.copy(value, model[*local].ty)?;
@@ -90,11 +91,13 @@ impl Interpreter<'_> {
             StmtKind::Assign(place, value) => {
                 let (from, to) = (self.copy(value, place.ty)?, self.locate(place)?);
                 self.memory.copy_within(from..from + model[place.ty].cells, to);
+                self.note_write(to, place.ty);
             }
             StmtKind::Clear(place) => {
                 let address = self.locate(place)?;
                 let cleared = model.cleared(place.ty);
                 self.memory[address..][..cleared.len()].copy_from_slice(&cleared);
+                self.note_write(address, place.ty);
             }
             StmtKind::Choose(place) => {
                 let address = self.locate(place)?;
@@ -104,13 +107,17 @@ impl Interpreter<'_> {
                 self.memory[address] =
                     model[place.ty].encode(self.choices[self.chosen.len()]).ok_or(Fault::Discarded)?;
                 self.chosen.push((place.ty, span));
+                self.note_write(address, place.ty);
             }
             StmtKind::If(branches, otherwise) => {
+                let (conditions, since) = (branches.len(), self.mark());
                 for (condition, block) in branches {
                     if self.truth(condition)? {
+                        self.note(|_| Event::Branch { conditions, taken: Some(condition.span), since });
                         return self.block(block);
                     }
                 }
+                self.note(|_| Event::Branch { conditions, taken: None, since });
                 return self.block(otherwise);
             }
             StmtKind::For(binder, body) => {
@@ -159,6 +166,7 @@ impl Interpreter<'_> {
             unreachable!("only multisets and queues take insertions")
         };
         let (from, address) = (self.copy(value, *element)?, self.locate(collection)?);
+        self.note_read(address, collection);
         let (capacity, size) = (capacity.value as usize, self.model[*element].cells);
         let (counter, to) = if let TypeKind::Queue { .. } = kind {
             let length = self.memory[address] as usize;
@@ -171,12 +179,14 @@ impl Interpreter<'_> {
         };
         self.memory[counter] += 1;
         self.memory.copy_within(from..from + size, to);
+        self.note(|this| Event::Insert { collection: address, element: this.memory[to..to + size].to_vec() });
         Ok(())
     }
 
     fn remove(&mut self, collection: &Expr, index: &Expr) -> Result<(), Fault> {
         let address = self.locate(collection)?;
         let at = self.element(address, collection.ty, index)?;
+        self.note_removal(address, collection.ty, at);
         match &self.model[collection.ty].kind {
             TypeKind::Multiset { element, .. } => self.memory[at - 1..at + self.model[*element].cells].fill(0),
             TypeKind::Queue { element, .. } => {

@@ -1,6 +1,6 @@
-//! Opens the HTML report in headless Chromium and steps through its trace by keyboard.
+//! Opens the HTML report in headless Chromium, and uses it as a reader would.
 //!
-//! The screenshot is left in `target/tmp/report.png`; docs/report.png is a copy of it.
+//! Screenshots are left in `target/tmp`; docs/report.png is a copy of `report.png` there.
 
 use crate::common::{Scratch, repository};
 use serde_json::{Value, json};
@@ -53,18 +53,28 @@ impl Browser {
         }
     }
 
-    fn open(&mut self, url: &str) {
+    fn open(&mut self, folder: &Scratch, width: u32) -> String {
+        let url = format!("file://{}", folder.path("page.html").display());
         self.call("Network.enable", json!({}));
         self.call("Page.enable", json!({}));
         self.call(
             "Emulation.setDeviceMetricsOverride",
-            json!({ "width": 1200, "height": 960, "deviceScaleFactor": 1, "mobile": false }),
+            json!({ "width": width, "height": 1080, "deviceScaleFactor": 1, "mobile": false }),
         );
         self.call("Page.navigate", json!({ "url": url }));
-        while self.evaluate("document.activeElement?.type") != "radio" {
-            assert_eq!(self.evaluate("performance.now() < 30000"), true, "the first step never got the focus");
+        while self.evaluate("location.protocol + document.readyState") != "file:complete" {
+            assert_eq!(self.evaluate("performance.now() < 60000"), true, "the page never loaded");
             std::thread::sleep(std::time::Duration::from_millis(50));
         }
+        url
+    }
+
+    fn photograph(&mut self, folder: &Scratch, name: &str) {
+        let encoded = self.call("Page.captureScreenshot", json!({}));
+        folder.write("picture.base64", encoded["data"].as_str().unwrap());
+        let picture = Command::new("base64").arg("-d").arg(folder.path("picture.base64")).output().unwrap().stdout;
+        assert!(picture.starts_with(b"\x89PNG"));
+        std::fs::write(format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR")), picture).unwrap();
     }
 
     fn evaluate(&mut self, expression: &str) -> Value {
@@ -96,33 +106,145 @@ impl Drop for Browser {
     }
 }
 
-#[test]
-#[ignore = "needs chromium"]
-fn the_arrow_keys_step_through_a_trace() {
-    let folder = Scratch::new();
-    std::fs::copy(repository("tests/models/signoff/msi.proto"), folder.path("msi.proto")).unwrap();
-    let answer = folder.json(&["msi.proto", "-D", "HASTY=true", "--report", "page.html"]);
-    let url = format!("file://{}", folder.path("page.html").display());
+/// Runs a command on a copy of a model, and opens its report.
+fn report(model: &str, arguments: &[&str], width: u32) -> (Browser, Scratch, Value) {
+    let (folder, name) = (Scratch::new(), model.rsplit('/').next().unwrap());
+    std::fs::copy(repository(model), folder.path(name)).unwrap();
+    let answer = folder.json(&[arguments, &[name, "--report", "page.html"]].concat());
     let mut browser = Browser::start(&folder);
-    browser.open(&url);
-    assert_eq!(browser.visible(".lanes b"), json!(["Cache_1", "shared state", "Cache_2"]));
-    assert_eq!(browser.visible(".state h3"), json!(["Initial state"]));
-    for (at, step) in answer["trace"].as_array().unwrap().iter().enumerate() {
-        browser.press("ArrowDown", 40);
-        assert_eq!(browser.visible(".state h3"), json!([format!("After step {}", at + 1)]));
-        let changes = step["changes"].as_object().unwrap();
-        assert_eq!(browser.visible(".changed td:first-child"), changes.keys().cloned().collect::<Value>());
-        assert_eq!(browser.visible(".changed ins"), changes.values().cloned().collect::<Value>());
-    }
-    browser.press("ArrowUp", 38);
-    assert_eq!(browser.visible(".state h3"), json!(["After step 6"]));
-
-    let encoded = browser.call("Page.captureScreenshot", json!({}));
-    folder.write("report.base64", encoded["data"].as_str().unwrap());
-    let picture = Command::new("base64").arg("-d").arg(folder.path("report.base64")).output().unwrap().stdout;
-    assert!(picture.starts_with(b"\x89PNG"));
-    std::fs::write(concat!(env!("CARGO_TARGET_TMPDIR"), "/report.png"), picture).unwrap();
+    let url = browser.open(&folder, width);
     let requests: Vec<_> =
         browser.events.iter().filter_map(|event| event["params"]["request"]["url"].as_str()).collect();
     assert_eq!(requests, [url]);
+    (browser, folder, answer)
+}
+
+const RACE: &str = "tests/models/story/race.proto";
+const EXPLORE: &[&str] = &["explore", "--deadlock", "off"];
+
+/// For each message, the lane and the row of both ends of its arrow, as they lie on the screen.
+const ENDS: &str = "(() => {
+    const boxes = selector => [...document.querySelectorAll(selector)].map(e => e.getBoundingClientRect());
+    const at = (line, end) => {
+        const box = line.ownerSVGElement.getBoundingClientRect();
+        const x = box.left + line['x' + end].baseVal.value, y = box.top + line['y' + end].baseVal.value;
+        const lane = boxes('.heads b').findIndex(head => Math.abs(head.left + head.width / 2 - x) < 1);
+        return [document.querySelectorAll('.heads b')[lane].textContent, boxes('.step').findIndex(row => y < row.bottom)];
+    };
+    const pieces = Object.groupBy(document.querySelectorAll('line'), line => line.dataset.message);
+    return Object.values(pieces).map(lines => [...at(lines[0], 1), ...at(lines.at(-1), 2)]);
+})()";
+
+/// What [`ENDS`] should give, if every message is received and no two like ones are under way at once.
+fn ends(answer: &Value) -> Value {
+    let steps = answer["trace"].as_array().unwrap();
+    let listed = |at: usize, field| steps[at][field].as_array().cloned().unwrap_or_default();
+    let sent = (0..steps.len()).flat_map(|at| listed(at, "sent").into_iter().map(move |message| (at, message)));
+    let ends = sent.map(|(at, message)| {
+        let taken = (at..steps.len()).find(|&later| listed(later, "received").contains(&message)).unwrap();
+        json!([message["from"], at + 1, message["to"], taken + 1])
+    });
+    ends.collect()
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn arrows_join_sends_to_receipts_on_screen_and_in_print() {
+    let (mut browser, folder, answer) = report(RACE, EXPLORE, 1280);
+    assert_eq!(browser.visible(".heads b"), json!(["Cache_1", "Dir", "Cache_2"]));
+    assert_eq!(browser.evaluate(ENDS), ends(&answer));
+    assert_eq!(
+        browser.visible(".panel .ran").as_array().unwrap().last().unwrap(),
+        "        state[c] = state[c] == IM ? M : S;"
+    );
+    browser.photograph(&folder, "report");
+
+    browser.call("Emulation.setEmulatedMedia", json!({ "media": "print" }));
+    assert_eq!(browser.evaluate(ENDS), ends(&answer));
+    assert_eq!(browser.visible(".panel"), json!([]));
+    assert_eq!(browser.visible(".culprit"), json!(["S", "M"]));
+    let lifelines = "(s => s.printColorAdjust + s.backgroundImage.slice(0, 7))(getComputedStyle(document.querySelector('.step .lanes')))";
+    assert_eq!(browser.evaluate(lifelines), "exactlinear-");
+    browser.photograph(&folder, "print");
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_arrow_keys_step_through_a_long_trace_in_a_narrow_window() {
+    let (mut browser, folder, answer) =
+        report("protocols/lock.proto", &["simulate", "-n", "7", "--steps", "1000"], 640);
+    browser.call(
+        "Emulation.setEmulatedMedia",
+        json!({ "features": [{ "name": "prefers-color-scheme", "value": "dark" }] }),
+    );
+    assert_eq!(browser.evaluate("getComputedStyle(document.body).backgroundColor"), "rgb(20, 24, 31)");
+    assert_eq!(browser.visible(".heads b").as_array().unwrap().len(), 8);
+    assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), true);
+    assert_eq!(browser.visible(".panel h3"), json!(["Initial state"]));
+    browser.evaluate("document.querySelector('.step input').focus()");
+    let sorted = |values: Value| {
+        values.as_array().unwrap().iter().map(Value::to_string).collect::<std::collections::BTreeSet<_>>()
+    };
+    let in_view = "(() => {
+        const box = selector => document.querySelector(selector).getBoundingClientRect(), cell = box('.changed'), now = box('.now');
+        return cell.top >= now.top - 1 && cell.top < now.bottom && cell.left < now.right && now.bottom <= innerHeight + 1
+            && box('.selected input').bottom < box('.panel').top;
+    })()";
+    for (at, step) in answer["trace"].as_array().unwrap().iter().enumerate().take(20) {
+        browser.press("ArrowDown", 40);
+        assert_eq!(browser.visible(".panel h3"), json!([format!("After step {}", at + 1)]));
+        assert_eq!(
+            sorted(browser.visible(".changed")),
+            sorted(step["changes"].as_object().unwrap().values().cloned().collect())
+        );
+        assert_eq!(browser.evaluate(in_view), true, "step {}", at + 1);
+    }
+    browser.photograph(&folder, "narrow");
+    browser.evaluate("[...document.querySelectorAll('.step input')].at(-1).click()");
+    let shown = browser.visible(".now [data-place]");
+    assert_eq!(shown.as_array().unwrap().len(), answer["end"].as_object().unwrap().len());
+    assert_eq!(shown, browser.visible(".trace > .state [data-place]"));
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_page_reads_without_its_script() {
+    let (mut browser, folder, _) = report(RACE, EXPLORE, 1280);
+    browser.call("Emulation.setScriptExecutionDisabled", json!({ "value": true }));
+    browser.call("Page.navigate", json!({ "url": "about:blank" }));
+    browser.open(&folder, 1280);
+    assert_eq!(browser.visible(".panel"), json!([]));
+    assert_eq!(browser.visible(".culprit"), json!(["S", "M"]));
+    assert!(browser.visible(".details code").as_array().unwrap().contains(&json!("state[Cache_1]: IS → S")));
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_graph_of_a_pool_follows_the_selected_step() {
+    let (mut browser, ..) = report("tests/models/story/list.proto", EXPLORE, 1280);
+    for (step, objects) in [(0, 0), (2, 2), (3, 3)] {
+        browser.evaluate(&format!("document.querySelectorAll('.step input')[{step}].click()"));
+        let shown = "['.object', '.edge'].map(kind => document.querySelectorAll(`.now ${kind}:not(.off)`).length)";
+        assert_eq!(browser.evaluate(shown), json!([objects, objects]));
+    }
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn lemmas_are_filtered_by_variable_and_by_rule() {
+    let (mut browser, ..) = report("protocols/german.proto", &["prove"], 640);
+    assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), true);
+    let all = browser.visible(".lemmas tr[id]").as_array().unwrap().clone();
+    let mut words = Vec::new();
+    for (list, word) in [("variables", "exclusive_granted"), ("rules", "take_ack")] {
+        browser.evaluate(&format!(
+            "(list => {{ list.selectedIndex = [...list.options].findIndex(option => option.text == '{word}');
+              list.dispatchEvent(new Event('change', {{ bubbles: true }})); }})(document.querySelector('[name={list}]'))"
+        ));
+        words.push(word);
+        let expected: Vec<_> =
+            all.iter().filter(|row| words.iter().all(|word| row.as_str().unwrap().contains(word))).collect();
+        assert!(!expected.is_empty() && expected.len() < all.len());
+        assert_eq!(browser.visible(".lemmas tr[id]"), json!(expected));
+    }
 }

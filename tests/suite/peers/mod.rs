@@ -6,3 +6,4 @@ mod rumur;
 mod rumur_lemmas;
 mod smt;
 mod spin;
+mod waveform;

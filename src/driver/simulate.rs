@@ -1,0 +1,152 @@
+//! `simulate`: one run of the reference interpreter, whose steps are drawn at random or picked.
+
+use super::outcome::{Answer, Outcome, Violation};
+use crate::budget::{Budget, Stop};
+use crate::check::{self, Rejection};
+use crate::evidence::{Ending, Trace};
+use crate::model::{Cell, Fault, Firing, Interpreter, Model, PropertyId, PropertyKind, Successor};
+use crate::source::Diagnostic;
+use std::sync::Arc;
+
+pub const MAX_STEPS: u32 = 10_000;
+
+/// A run that breaks no property.
+#[derive(Clone, Debug)]
+pub struct Walk {
+    pub model: Arc<Model>,
+    pub start: Firing,
+    pub steps: Vec<Firing>,
+    /// The initial state, then one for each step.
+    pub states: Vec<Vec<Cell>>,
+}
+
+pub enum Choice {
+    /// A position among the firings on offer.
+    Take(usize),
+    Random,
+    Undo,
+    Stop,
+}
+
+pub struct Options {
+    pub seed: u64,
+    pub deadlock: bool,
+    /// The start state, if the seed is not to draw one.
+    pub start: Option<Firing>,
+}
+
+/// Runs until `choose` stops, nothing can fire, or a property breaks. `choose` sees the run so far
+/// and the firings that can follow it.
+pub fn simulate(
+    model: &Arc<Model>,
+    options: &Options,
+    choose: impl FnMut(&Walk, &[&Firing]) -> Choice,
+    budget: &Budget,
+) -> Outcome {
+    let (mut outcome, mut walk) = (
+        Outcome::undecided(),
+        Walk { model: model.clone(), start: Firing::default(), steps: Vec::new(), states: Vec::new() },
+    );
+    let is_checked = |&id: &PropertyId| model[id].is_safety() || (id == PropertyId::DEADLOCK && options.deadlock);
+    match run(&mut walk, options, choose, budget, &mut outcome.notes) {
+        Ok(()) => {
+            let walk = Arc::new(walk);
+            model
+                .property_ids()
+                .filter(is_checked)
+                .for_each(|id| outcome.add(&model[id].name, Answer::Simulated(walk.clone())));
+        }
+        Err(End::Broken(property, ending)) => match confirm(&walk, property, ending, budget) {
+            Ok(violation) => outcome.add(&model[property].name, Answer::Violated(violation)),
+            Err(rejection) => return Diagnostic::from(Stop::Limit(rejection.to_string())).into(),
+        },
+        Err(End::Undecided(reason)) => return reason.into(),
+    }
+    outcome.scope.push("This one run only.".into());
+    let checked: Vec<_> = model.property_ids().filter(is_checked).collect();
+    outcome.scope.extend((checked.len() < model.properties.len()).then(|| super::scope::unchecked(model, &checked)));
+    outcome
+}
+
+enum End {
+    Broken(PropertyId, Ending),
+    Undecided(Diagnostic),
+}
+
+impl End {
+    fn of(fault: Fault, ending: Ending) -> Self {
+        match fault {
+            Fault::Broken { property, .. } => End::Broken(property, ending),
+            Fault::Limit { span, cause } => End::Undecided(Diagnostic::unsupported(span, cause)),
+            Fault::Discarded => unreachable!("what is discarded is neither a successor nor a result"),
+        }
+    }
+}
+
+fn run(
+    walk: &mut Walk,
+    options: &Options,
+    mut choose: impl FnMut(&Walk, &[&Firing]) -> Choice,
+    budget: &Budget,
+    notes: &mut Vec<String>,
+) -> Result<(), End> {
+    let model = walk.model.clone();
+    let (mut interpreter, mut random) = (Interpreter::new(&model), fastrand::Rng::with_seed(options.seed));
+    let start = match &options.start {
+        Some(start) => Some((start.clone(), interpreter.fire(&model.starts[start.rule], start, &interpreter.blank()))),
+        None => random.choice(interpreter.initial_states()),
+    };
+    let (start, state) = start
+        .filter(|(_, state)| *state != Err(Fault::Discarded))
+        .ok_or_else(|| End::Undecided(super::start::lacking(&model)))?;
+    walk.start = start;
+    walk.states.push(state.map_err(|fault| End::of(fault, Ending::Fault))?);
+    loop {
+        budget.check().map_err(|stop| End::Undecided(stop.into()))?;
+        let state = &walk.states[walk.steps.len()];
+        check_invariants(&model, &mut interpreter, state)?;
+        let mut successors = interpreter.successors(state);
+        if options.deadlock && is_deadlocked(&model, &mut interpreter, state, &successors) {
+            return Err(End::Broken(PropertyId::DEADLOCK, Ending::State));
+        } else if successors.is_empty() {
+            notes.push("The run ends because no rule fires.".into());
+            return Ok(());
+        }
+        let at = match choose(walk, &Vec::from_iter(successors.iter().map(|(firing, _)| firing))) {
+            Choice::Take(at) => at,
+            Choice::Random => random.u32(..successors.len() as u32) as usize,
+            Choice::Undo => {
+                walk.steps.pop();
+                walk.states.truncate(walk.steps.len() + 1);
+                continue;
+            }
+            Choice::Stop => return Ok(()),
+        };
+        let (firing, next) = successors.swap_remove(at);
+        walk.steps.push(firing);
+        walk.states.push(next.map_err(|fault| End::of(fault, Ending::Fault))?);
+    }
+}
+
+fn check_invariants(model: &Model, interpreter: &mut Interpreter, state: &[Cell]) -> Result<(), End> {
+    for id in model.property_ids() {
+        if let PropertyKind::Invariant(predicate) = &model[id].kind
+            && !interpreter.holds(predicate, state).map_err(|fault| End::of(fault, Ending::State))?
+        {
+            return Err(End::Broken(id, Ending::State));
+        }
+    }
+    Ok(())
+}
+
+fn is_deadlocked(model: &Model, interpreter: &mut Interpreter, state: &[Cell], successors: &[Successor]) -> bool {
+    match &model.valid_end {
+        None => successors.iter().all(|(_, next)| next.as_deref() == Ok(state)),
+        Some(end) => successors.is_empty() && interpreter.test(&[], &[], Some(end), state) != Ok(true),
+    }
+}
+
+fn confirm(walk: &Walk, property: PropertyId, ending: Ending, budget: &Budget) -> Result<Violation, Rejection> {
+    let trace = Trace { property, start: walk.start.clone(), steps: walk.steps.clone(), ending };
+    Ok(Violation { n: None, replayed: check::trace(&walk.model, &trace, budget)? })
+}
