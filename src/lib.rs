@@ -8,6 +8,7 @@ mod check;
 pub mod cli;
 mod convert;
 mod driver;
+mod encode;
 mod engine;
 mod evidence;
 #[cfg(test)]

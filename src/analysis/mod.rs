@@ -3,4 +3,5 @@
 pub mod fold;
 pub mod footprint;
 pub mod pieces;
+pub mod roles;
 pub mod sizes;

@@ -1,13 +1,22 @@
-//! Finds the process type, and how a model's constants and types depend on its size.
+//! How a model's constants and types depend on its size.
 
 use crate::model::{Binary, ConstantId, Expr, ExprKind, Model, TypeId, TypeKind, Unary, Value};
 use crate::source::Diagnostic;
+use std::collections::BTreeSet;
 
 /// `slope * N + offset`
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Line {
     pub slope: Value,
     pub offset: Value,
+}
+
+impl Line {
+    /// Whether this is at least the other at every N from 1 on.
+    pub fn covers(self, other: Line) -> bool {
+        let at_one = |line: Line| line.slope.checked_add(line.offset);
+        self.slope >= other.slope && at_one(self).zip(at_one(other)).is_some_and(|(own, other)| own >= other)
+    }
 }
 
 /// Which of a model's constants follow one of them.
@@ -102,39 +111,63 @@ pub fn constants_of(model: &Model, ty: TypeId) -> Vec<ConstantId> {
     constants
 }
 
-/// The constant with which a type grows.
-fn size_constant(model: &Model, ty: TypeId) -> Option<ConstantId> {
-    constants_of(model, ty)
-        .into_iter()
-        .find(|&id| Dependence::new(model, Some(id)).count(ty).is_some_and(|line| line.slope > 0))
+/// The constant with which a type grows. One that is derived from a constant which the model also
+/// uses elsewhere cannot change alone, so that one is varied in its place.
+pub fn size_constant(model: &Model, ty: TypeId) -> Option<ConstantId> {
+    let grows = |id: &ConstantId| Dependence::new(model, Some(*id)).count(ty).is_some_and(|line| line.slope > 0);
+    let mut size = constants_of(model, ty).into_iter().find(grows)?;
+    loop {
+        let sources = mentioned(&model[size].definition);
+        let shared: Vec<_> = sources.into_iter().filter(|&source| is_shared(model, source, size)).collect();
+        if shared.is_empty() {
+            return Some(size);
+        }
+        size = shared.into_iter().find(grows)?;
+    }
 }
 
-/// The process type and the constant that sizes it; `None` when no constant does. Unless the model
-/// names it, it is the type that most rules take as a parameter and most arrays as an index.
-pub fn infer_size(model: &Model) -> Result<Option<(TypeId, ConstantId)>, Diagnostic> {
-    if let Some(ty) = model.process_type {
-        if !matches!(model[ty].kind, TypeKind::Scalarset { .. } | TypeKind::Range { .. }) {
-            let name = model.type_name(ty);
-            return Err(Diagnostic::error(
-                model[ty].span,
-                format!("the process type `{name}` must be a scalarset or a subrange"),
-            ));
-        }
-        return Ok(size_constant(model, ty).map(|constant| (ty, constant)));
-    }
-    let mut uses = vec![(0, 0); model.types.len()];
-    for ty in &model.types {
-        if let TypeKind::Array { index: used, .. } | TypeKind::Multiset { element: used, .. } = ty.kind {
-            model.members(used).into_iter().for_each(|(member, _)| uses[member.index()].0 += 1);
+fn mentioned(expr: &Expr) -> Vec<ConstantId> {
+    let mut constants = Vec::new();
+    expr.walk(&mut |inner| constants.extend(if let ExprKind::Constant(id) = inner.kind { Some(id) } else { None }));
+    constants
+}
+
+/// The constants that one is derived from, itself included.
+fn origins(model: &Model, constants: Vec<ConstantId>) -> BTreeSet<ConstantId> {
+    let (mut open, mut found) = (constants, BTreeSet::new());
+    while let Some(id) = open.pop() {
+        if found.insert(id) {
+            open.extend(mentioned(&model[id].definition));
         }
     }
-    for binder in model.rules.iter().flat_map(|rule| rule.parameters()) {
-        model.members(model[binder.local].ty).into_iter().for_each(|(member, _)| uses[member.index()].1 += 1);
+    found
+}
+
+/// Whether anything depends on a constant, or on one of its origins, other than through `derived`.
+fn is_shared(model: &Model, source: ConstantId, derived: ConstantId) -> bool {
+    let mut follows = vec![false; model.constants.len()];
+    origins(model, vec![source]).into_iter().for_each(|id| follows[id.index()] = true);
+    for at in (0..follows.len()).filter(|&at| at != derived.index()) {
+        follows[at] |= mentioned(&model.constants[at].definition).iter().any(|id| follows[id.index()]);
     }
-    let candidates = (0..model.types.len()).map(TypeId::new).filter(|ty| uses[ty.index()] != (0, 0));
-    let sized = candidates.filter_map(|ty| Some((ty, size_constant(model, ty)?)));
-    Ok(sized.min_by_key(|&(ty, _)| {
-        let (arrays, rules) = uses[ty.index()];
-        std::cmp::Reverse((arrays > 0, arrays + rules, model[ty].is_nullable(), model[ty].count))
-    }))
+    let types = (0..model.types.len()).flat_map(|ty| bounds(model, TypeId::new(ty)));
+    model.code().into_iter().chain(types).flat_map(mentioned).any(|id| follows[id.index()])
+}
+
+/// The types whose size cannot change without a change in some value that the code reads.
+pub fn read_sizes(model: &Model) -> Vec<TypeId> {
+    let read = origins(model, model.code().into_iter().flat_map(mentioned).collect());
+    let is_read = |ty: &TypeId| !origins(model, constants_of(model, *ty)).is_disjoint(&read);
+    (0..model.types.len()).map(TypeId::new).filter(is_read).collect()
+}
+
+/// Makes some constants equal to the one that sizes the process type, at every size.
+pub fn tie(model: &mut Model, size: ConstantId, others: &[ConstantId]) -> Result<(), Diagnostic> {
+    let (value, first) = (model[size].value, others.iter().copied().fold(size, ConstantId::min));
+    for &id in others.iter().chain([&size]).filter(|&&id| id != first) {
+        model.constants[id.index()].definition.kind = ExprKind::Constant(first);
+    }
+    model.tied_sizes = others.iter().map(|&id| model[id].name.clone()).collect();
+    *model = model.resized(first, value)?;
+    Ok(())
 }

@@ -4,6 +4,7 @@ use super::exploration::Exploration;
 use crate::driver::explore::Switch;
 use crate::driver::prove::Engine;
 use crate::driver::simulate::MAX_STEPS;
+use crate::encode::Capacity;
 use crate::model::Language;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 use std::ffi::OsString;
@@ -120,6 +121,8 @@ pub struct Prove {
     #[arg(long, value_name = "NAME")]
     pub strengthen_rule: Vec<String>,
     #[command(flatten)]
+    pub terms: Terms,
+    #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
     pub common: Common,
@@ -133,6 +136,8 @@ pub struct Check {
     /// Write an SMT-LIB 2 script; the proof holds when every check-sat answers unsat
     #[arg(long, value_name = "FILE")]
     pub certificate: Option<PathBuf>,
+    #[command(flatten)]
+    pub terms: Terms,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
@@ -183,6 +188,9 @@ pub struct Replay {
     /// A trace file that `--trace` wrote
     #[arg(value_name = "TRACE")]
     pub saved: PathBuf,
+    /// As the trace was found with
+    #[arg(long, default_value = "declared")]
+    pub capacity: Capacity,
     #[command(flatten)]
     pub common: Common,
 }
@@ -217,6 +225,22 @@ pub struct Abstract {
     pub reading: Reading,
     #[command(flatten)]
     pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Terms {
+    /// Claim nothing about fewer processes than this
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub min_n: u16,
+    /// How much room networks and queues have
+    #[arg(long, default_value = "declared")]
+    pub capacity: Capacity,
+}
+
+impl From<&Terms> for crate::driver::question::Terms {
+    fn from(terms: &Terms) -> Self {
+        Self { capacity: terms.capacity, min_n: terms.min_n.into() }
+    }
 }
 
 #[derive(Args)]
@@ -274,6 +298,9 @@ pub struct Reading {
     /// The process type, where it cannot be inferred
     #[arg(long, value_name = "TYPE")]
     pub pid: Option<String>,
+    /// This constant is also the number of processes; repeatable
+    #[arg(long = "size", value_name = "CONSTANT", value_hint = ValueHint::Other)]
+    pub sizes: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

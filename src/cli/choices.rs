@@ -24,6 +24,10 @@ macro_rules! choices {
 
 choices!(Switch { On = "on", Off = "off" });
 choices!(prove::Engine { Auto = "auto", Views = "views", Clauses = "clauses" });
+choices!(crate::encode::Capacity {
+    Declared = "declared": "As the model declares, so that an overflow is a violation",
+    Unbounded = "unbounded": "Always enough",
+});
 choices!(explore::Engine { Explicit = "explicit", Symbolic = "symbolic" });
 choices!(SearchOrder {
     Bfs = "bfs": "Breadth first, in parallel; traces are shortest",

@@ -7,7 +7,7 @@ use crate::driver::outcome::{Answer, Outcome, Proof};
 use crate::driver::{bounds, explore, prove, simulate};
 use crate::evidence::{LemmaFile, TraceFile};
 use crate::front;
-use crate::model::{Model, PropertyId, TypeId};
+use crate::model::{ConstantId, Model, PropertyId, TypeId};
 use crate::report::Run;
 use crate::source::{Diagnostic, File, Source, nearest};
 use std::path::{Path, PathBuf};
@@ -61,6 +61,21 @@ pub fn read(source: &mut Source, reading: &Reading) -> Result<Model, Diagnostic>
         })?;
         model.process_type = Some(TypeId::new(found));
     }
+    if !reading.sizes.is_empty() {
+        let names = || model.constants.iter().map(|constant| &*constant.name);
+        let named = |name: &String| {
+            let found = names().position(|own| own == name).map(ConstantId::new);
+            found.filter(|&id| model[model[id].definition.ty].is_numeric()).ok_or_else(|| {
+                let hint = nearest(name, names()).map(|near| format!("; the nearest is `{near}`")).unwrap_or_default();
+                Diagnostic::general(format!("the model has no number `{name}` among its constants{hint}"))
+            })
+        };
+        let others = reading.sizes.iter().map(named).collect::<Result<Vec<_>, _>>()?;
+        let unsized_model = || Diagnostic::general("--size needs a process type whose size is a constant");
+        let (ty, size) = crate::analysis::roles::infer_size(&model)?.ok_or_else(unsized_model)?;
+        model.process_type = Some(ty);
+        crate::analysis::sizes::tie(&mut model, size, &others)?;
+    }
     Ok(model)
 }
 
@@ -70,7 +85,7 @@ fn sized(task: &Task, model: Model) -> Result<Model, Diagnostic> {
         return Ok(model);
     };
     let unsized_model = "-n needs a process type whose size is a constant; set a constant with -D instead";
-    let (_, size) = crate::analysis::sizes::infer_size(&model)?.ok_or_else(|| Diagnostic::general(unsized_model))?;
+    let (_, size) = crate::analysis::roles::infer_size(&model)?.ok_or_else(|| Diagnostic::general(unsized_model))?;
     model.resized(size, (*n).into())
 }
 
@@ -80,12 +95,20 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
 
         Task::Check(task) => {
             let lemmas = parse(&task.lemmas, LemmaFile::parse)?;
-            Ok(crate::driver::recheck::recheck(model, &lemmas, &selected(model, &task.selection)?, budget))
+            Ok(crate::driver::recheck::recheck(
+                model,
+                &lemmas,
+                &selected(model, &task.selection)?,
+                (&task.terms).into(),
+                budget,
+            ))
         }
 
         Task::Simulate(task) => Ok(simulate(task, model, source, budget)),
 
-        Task::Replay(task) => Ok(crate::driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, budget)),
+        Task::Replay(task) => {
+            Ok(crate::driver::replay::replay(model, &parse(&task.saved, TraceFile::parse)?, task.capacity, budget))
+        }
 
         Task::Explore(task) => {
             let options = task.options.with(selected(model, &task.selection)?);
@@ -119,6 +142,7 @@ fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> 
     let properties = selected(model, &task.selection)?;
     let options = prove::Options {
         properties,
+        terms: (&task.terms).into(),
         engine: task.engine,
         m: task.m,
         strict: task.strict,
@@ -167,13 +191,16 @@ fn parse<T>(path: &Path, parse: impl FnOnce(&File) -> Result<T, Diagnostic>) -> 
 
 fn outputs(task: &Task, run: &Run) -> Vec<Output> {
     let mut outputs = Vec::new();
-    if let Answer::Proved(Proof { proved: proof, model }) = &run.outcome.answer {
+    if let Answer::Proved(Proof { proved: proof, model, layout }) = &run.outcome.answer {
         if let Task::Prove(task) = task {
-            let text = LemmaFile::new(model, &run.source, proof.system(), proof.lemmas()).to_ron();
+            let mut file = LemmaFile::new(model, &run.source, proof.system(), proof.lemmas());
+            file.proves = run.outcome.properties.iter().map(|finding| finding.name.clone()).collect();
+            (file.scope, file.layout) = (run.outcome.extent.clone().unwrap_or(file.scope), layout.clone());
+            let text = file.to_ron();
             outputs.push(Output { kind: "lemmas", path: lemma_file(task, &run.source).0, text });
         }
         if let Some(path) = task.certificate() {
-            let text = crate::report::certificate(model, proof.system(), proof.lemmas());
+            let text = crate::report::certificate(model, proof.system(), proof.lemmas(), &run.outcome.scope);
             outputs.push(Output { kind: "certificate", path: path.clone(), text });
         }
     }

@@ -18,6 +18,9 @@ pub fn with_lemmas(
     file: &LemmaFile,
     budget: &Budget,
 ) -> Result<Model, Diagnostic> {
+    if file.layout.is_some() {
+        return Err(Diagnostic::general("lemmas about encoded networks and counters have no form as invariants"));
+    }
     let properties: Vec<_> = model.property_ids().filter(|&id| model[id].is_safety()).collect();
     let data = if file.any_size_data() { Data::AnySize } else { Data::Fixed };
     let mut system = lower::lower(model, &properties, data, budget).map_err(lower::Obstacles::first)?;
@@ -64,7 +67,7 @@ pub fn check_portable(model: &Model) -> Result<(), Diagnostic> {
 
 /// Names the process type where it can be inferred, as `.proto` declares it.
 pub fn name_processes(model: &mut Model) {
-    if let Ok(Some((ty, _))) = crate::analysis::sizes::infer_size(model) {
+    if let Ok(Some((ty, _))) = crate::analysis::roles::infer_size(model) {
         model.process_type = Some(ty);
     }
 }

@@ -1,6 +1,6 @@
 //! A model at each of its sizes.
 
-use crate::analysis::sizes::infer_size;
+use crate::analysis::roles::infer_size;
 use crate::model::{ConstantId, Model, TypeId};
 use crate::source::Diagnostic;
 use std::sync::Arc;
@@ -13,11 +13,13 @@ pub struct Instances {
     pub model: Arc<Model>,
     /// The process type, and the constant that sizes it.
     pub parameter: Option<(TypeId, ConstantId)>,
+    /// The smallest N.
+    pub least: u64,
 }
 
 impl Instances {
     pub fn of(model: &Arc<Model>) -> Result<Self, Diagnostic> {
-        Ok(Instances { model: model.clone(), parameter: infer_size(model)? })
+        Ok(Instances { model: model.clone(), parameter: infer_size(model)?, least: 1 })
     }
 
     pub fn at(&self, n: Size) -> Result<Arc<Model>, Diagnostic> {
@@ -29,7 +31,7 @@ impl Instances {
 
     /// The smallest sizes, so many of them.
     pub fn sizes(&self, count: u64) -> Vec<Size> {
-        if self.parameter.is_some() { (1..=count).map(Some).collect() } else { vec![None] }
+        if self.parameter.is_some() { (self.least..self.least + count).map(Some).collect() } else { vec![None] }
     }
 
     /// The instances of the smallest sizes. A size at which some type is empty or too large has none.

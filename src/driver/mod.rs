@@ -9,6 +9,7 @@ pub mod explore;
 mod instances;
 pub mod outcome;
 pub mod prove;
+pub mod question;
 mod quick;
 pub mod recheck;
 mod reduction;

@@ -6,6 +6,9 @@
 use super::simulate::Walk;
 use crate::budget::Stop;
 use crate::check::{Proved, Violated};
+use crate::evidence::Extent;
+use crate::evidence::layout::Layout;
+use crate::lower::{self, Obstacles};
 use crate::model::Model;
 use crate::source::{Diagnostic, Severity};
 use std::sync::Arc;
@@ -128,6 +131,8 @@ pub struct Proof {
     pub proved: Proved,
     /// The model that the lemmas speak of: the user's own, or one that stands for it.
     pub model: Arc<Model>,
+    /// That of the encoding which made the model, if one did.
+    pub layout: Option<Layout>,
 }
 
 #[derive(Clone, Debug)]
@@ -165,6 +170,10 @@ pub struct Outcome {
     pub needs: Vec<Vec<usize>>,
     /// Sentences: which N, which sizes stayed fixed, and what was not checked.
     pub scope: Vec<String>,
+    /// The same as data, under `prove` and `check`.
+    pub extent: Option<Extent>,
+    /// Every construct that stopped a proof.
+    pub obstacles: Vec<lower::Obstacle>,
     /// Sentences: rules that never fire, premises that never hold, the lack of any property.
     pub vacuity: Vec<String>,
     /// Sentences: what to try next.
@@ -194,6 +203,8 @@ impl Outcome {
             warnings: Vec::new(),
             needs: Vec::new(),
             scope: Vec::new(),
+            extent: None,
+            obstacles: Vec::new(),
             vacuity: Vec::new(),
             advice: Vec::new(),
             notes: Vec::new(),
@@ -244,5 +255,12 @@ impl Outcome {
 impl From<Diagnostic> for Outcome {
     fn from(reason: Diagnostic) -> Self {
         Outcome::new(reason.into())
+    }
+}
+
+impl From<Obstacles> for Outcome {
+    fn from(obstacles: Obstacles) -> Self {
+        let outcome = Outcome::from(obstacles.clone().first());
+        Outcome { obstacles: obstacles.0.into_iter().filter(|obstacle| obstacle.remedy.is_some()).collect(), ..outcome }
     }
 }

@@ -1,80 +1,56 @@
 //! `check`: judges saved lemmas against a model, with no search.
 
-use super::instances::Instances;
 use super::outcome::{Answer, Outcome, Proof};
+use super::question::{self, Question, Terms};
 use super::scope::{self, lack_of_properties, needs_any_size};
 use super::start;
 use crate::budget::Budget;
 use crate::check::{self, Rejection};
+use crate::encode::Encoded;
 use crate::evidence::{LemmaFile, show};
-use crate::lower::{self, Data};
+use crate::lower::{self, Data, Obstacles};
 use crate::model::{Model, PropertyId};
 use crate::source::{Diagnostic, Span};
 use crate::system::Claim;
 use std::sync::Arc;
 
 /// With no `properties` it checks all that the model has now, whatever the file says it proves.
-pub fn recheck(model: &Arc<Model>, file: &LemmaFile, properties: &[PropertyId], budget: &Budget) -> Outcome {
+pub fn recheck(
+    model: &Arc<Model>,
+    file: &LemmaFile,
+    properties: &[PropertyId],
+    terms: Terms,
+    budget: &Budget,
+) -> Outcome {
     let asked = match properties {
         [] => model.property_ids().filter(|&id| model[id].is_safety()).collect(),
         _ => properties.to_vec(),
     };
-    let judged = judge(model, file, &asked, budget);
+    let judged = Question::new(model, terms).and_then(|question| judge(&question, file, &asked, budget));
     judged
         .map_or_else(Outcome::from, |outcome| Outcome { vacuity: Vec::from_iter(lack_of_properties(model)), ..outcome })
 }
 
-fn judge(model: &Arc<Model>, file: &LemmaFile, asked: &[PropertyId], budget: &Budget) -> Result<Outcome, Diagnostic> {
+/// Why the lemmas are no proof, and the property without which they may be one.
+type Refusal = (Diagnostic, Option<PropertyId>);
+
+fn judge(question: &Question, file: &LemmaFile, asked: &[PropertyId], budget: &Budget) -> Result<Outcome, Obstacles> {
+    let model = &question.model;
     if let Some(property) = asked.iter().map(|&id| &model[id]).find(|property| !property.is_safety()) {
         let cause = format!("lemmas cannot prove `{}`; check it with `explore`", property.name);
-        return Err(Diagnostic::general(cause));
+        return Err(Diagnostic::general(cause).into());
     }
-    let data = if file.any_size_data() || needs_any_size(model) { Data::AnySize } else { Data::Fixed };
-    start::require(&Instances::of(model)?, budget)?;
+    start::require(&question.instances, budget)?;
     let (mut proof, mut refusal, mut standing) = (None, None, asked.to_vec());
     // A property that the lemmas do not imply is set aside, so that the others get their verdict.
     while proof.is_none() && !standing.is_empty() {
-        let mut system = lower::lower(model, &standing, data, budget).map_err(lower::Obstacles::first)?;
-        // After an edit, a lemma may name a variable that nothing depends on any more.
-        if file.resolve(&system).iter().any(Result::is_err) {
-            system = lower::lower_whole(model, &standing, data, budget).map_err(lower::Obstacles::first)?;
-        }
-        let system = Arc::new(system);
-        if check::is_void(&system, budget)? {
-            return Err(start::lacking(model));
-        }
-        let numbered =
-            file.resolve(&system).into_iter().zip(1..).map(|(lemma, number)| {
-                lemma.map_err(|cause| format!("lemma {number} does not fit the model: {cause}"))
-            });
-        let lemmas = match numbered.collect::<Result<Vec<_>, _>>() {
-            Ok(lemmas) => lemmas,
-            Err(cause) => {
-                refusal.get_or_insert(Diagnostic::general(cause));
-                break;
+        match attempt(question, file, &standing, budget)? {
+            Ok(found) => proof = Some(found),
+            Err((reason, blamed)) => {
+                refusal.get_or_insert(reason);
+                let Some(at) = standing.iter().position(|&id| Some(id) == blamed) else { break };
+                standing.remove(at);
             }
-        };
-        let rejection = match check::lemmas(&system, lemmas.clone(), budget) {
-            Ok(proved) => {
-                proof = Some(Proof { proved, model: model.clone() });
-                continue;
-            }
-            Err(Rejection::Stopped(stop)) => return Err(stop.into()),
-            Err(rejection) => rejection,
-        };
-        let mut reason = Diagnostic { span: place(model, &rejection), ..Diagnostic::general(rejection.to_string()) };
-        if let Rejection::NotInitial { lemma, .. } | Rejection::NotPreserved { lemma, .. } = rejection {
-            reason.message += &format!(": {}", show(model, &system, &lemmas[lemma]));
-        }
-        if let Rejection::NotExcluded { claim: Claim::Property(id), goal } = &rejection
-            && *goal != model[*id].name
-        {
-            reason.message = format!("the lemmas do not imply `{}` in `{goal}`", model[*id].name);
-        }
-        refusal.get_or_insert(reason);
-        match rejection {
-            Rejection::NotExcluded { claim: Claim::Property(id), .. } => standing.retain(|&other| other != id),
-            _ => break,
         }
     }
     let mut outcome = Outcome::undecided();
@@ -83,11 +59,94 @@ fn judge(model: &Arc<Model>, file: &LemmaFile, asked: &[PropertyId], budget: &Bu
         let answer = proved.or_else(|| refusal.clone().map(Answer::Rejected));
         outcome.add(&model[id].name, answer.expect("a property is set aside only with a reason"));
     }
-    outcome.scope.extend(proof.iter().flat_map(scope::of_proof).chain([scope::unchecked(model, asked)]));
+    let extent = scope::extent(question, proof.as_ref());
+    outcome.scope.extend(proof.iter().flat_map(|_| scope::of_proof(question, &extent)));
+    outcome.scope.extend(scope::premises(question, &extent).into_iter().chain([scope::unchecked(model, asked)]));
     if refusal.is_some() {
+        let found = &file.scope;
+        let mut options = Vec::from_iter((found.min_n > extent.min_n).then(|| format!("--min-n {}", found.min_n)));
+        options.extend(
+            found.sizes.iter().filter(|size| !extent.sizes.contains(size)).map(|size| format!("--size {size}")),
+        );
+        options.extend((found.unbounded.len() > extent.unbounded.len()).then(|| "--capacity unbounded".into()));
+        outcome
+            .advice
+            .extend((!options.is_empty()).then(|| format!("The lemmas were found with {}.", options.join(" "))));
         outcome.advice.push("The model may still be safe: `prove` keeps the lemmas that hold and finds more.".into());
     }
-    Ok(outcome)
+    Ok(Outcome { extent: Some(extent), ..outcome })
+}
+
+/// Judges the lemmas as a proof of some properties.
+fn attempt(
+    question: &Question,
+    file: &LemmaFile,
+    properties: &[PropertyId],
+    budget: &Budget,
+) -> Result<Result<Proof, Refusal>, Obstacles> {
+    let layout =
+        file.layout.clone().or_else(|| (!question.lifted.is_empty()).then(crate::evidence::layout::Layout::least));
+    let encoded = match layout.as_ref().filter(|_| question.has_encodings()) {
+        None => None,
+        Some(layout) => match question.prepared()?.encode(layout, properties) {
+            Ok(encoded) => Some(encoded),
+            Err(mut refused) => {
+                let cause = refused.swap_remove(0).cause;
+                let reason = Diagnostic::general(format!("the saved layout does not cover {}", cause.message));
+                return Ok(Err((Diagnostic { span: cause.span, ..reason }, None)));
+            }
+        },
+    };
+    let model = encoded.as_ref().map_or(&question.model, |encoded| &encoded.model);
+    let claims = question::claims(properties, encoded.as_ref());
+    let mut judged = against(model, file, &claims, encoded.as_ref(), budget)?;
+    if judged.is_err() && question.instances.least > 1 {
+        judged = against(&Arc::new(question.with_enough_processes(model)), file, &claims, encoded.as_ref(), budget)?;
+    }
+    Ok(judged.map(|proof| Proof { layout, ..proof }))
+}
+
+fn against(
+    model: &Arc<Model>,
+    file: &LemmaFile,
+    claims: &[PropertyId],
+    encoded: Option<&Encoded>,
+    budget: &Budget,
+) -> Result<Result<Proof, Refusal>, Obstacles> {
+    let data = if file.any_size_data() || needs_any_size(model) { Data::AnySize } else { Data::Fixed };
+    let mut system = lower::lower(model, claims, data, budget)?;
+    // After an edit, a lemma may name a variable that nothing depends on any more.
+    if file.resolve(&system).iter().any(Result::is_err) {
+        system = lower::lower_whole(model, claims, data, budget)?;
+    }
+    let system = Arc::new(system);
+    if check::is_void(&system, budget).map_err(Diagnostic::from)? {
+        return Err(start::lacking(model).into());
+    }
+    let numbered = file.resolve(&system).into_iter().zip(1..);
+    let numbered = numbered
+        .map(|(lemma, number)| lemma.map_err(|cause| format!("lemma {number} does not fit the model: {cause}")));
+    let lemmas = match numbered.collect::<Result<Vec<_>, _>>() {
+        Ok(lemmas) => lemmas,
+        Err(cause) => return Ok(Err((Diagnostic::general(cause), None))),
+    };
+    let rejection = match check::lemmas(&system, lemmas.clone(), budget) {
+        Ok(proved) => return Ok(Ok(Proof { proved, model: model.clone(), layout: None })),
+        Err(Rejection::Stopped(stop)) => return Err(Diagnostic::from(stop).into()),
+        Err(rejection) => rejection,
+    };
+    let mut reason = Diagnostic { span: place(model, &rejection), ..Diagnostic::general(rejection.to_string()) };
+    if let Rejection::NotInitial { lemma, .. } | Rejection::NotPreserved { lemma, .. } = rejection {
+        reason.message += &format!(": {}", show(model, &system, &lemmas[lemma]));
+    }
+    let Rejection::NotExcluded { claim: Claim::Property(id), goal } = rejection else { return Ok(Err((reason, None))) };
+    let condition = encoded.and_then(|encoded| encoded.condition(id));
+    if let Some(condition) = condition {
+        reason.message = format!("the lemmas do not imply, in `{goal}`, that {condition}");
+    } else if goal != model[id].name {
+        reason.message = format!("the lemmas do not imply `{}` in `{goal}`", model[id].name);
+    }
+    Ok(Err((reason, condition.map_or(Some(id), |condition| condition.owner()))))
 }
 
 /// Where in the model a rejection lies, if that is one place.

@@ -1,18 +1,25 @@
 //! `replay`: runs a saved trace on a model, which may have been edited since.
 
 use super::outcome::{Answer, Outcome, Violation};
+use super::question::{Question, Terms};
 use super::simulate::{self, Choice, Walk, simulate};
-use crate::analysis::sizes::infer_size;
+use crate::analysis::roles::infer_size;
 use crate::budget::Budget;
 use crate::check::{self, Rejection};
+use crate::encode::Capacity;
 use crate::evidence::TraceFile;
 use crate::model::{Firing, Model};
 use crate::source::Diagnostic;
 use std::sync::Arc;
 
 /// The model takes the trace's number of processes, and keeps its other constants.
-pub fn replay(model: &Arc<Model>, file: &TraceFile, budget: &Budget) -> Outcome {
+pub fn replay(model: &Arc<Model>, file: &TraceFile, capacity: Capacity, budget: &Budget) -> Outcome {
     let model = model.property_named(&file.breaks).map_or(model, |id| model.subject_of(id).0);
+    let roomy = (capacity == Capacity::Unbounded).then(|| Question::new(model, Terms { capacity, min_n: 1 }));
+    let model = &match roomy.transpose() {
+        Ok(roomy) => roomy.map_or_else(|| model.clone(), |question| question.instances.model),
+        Err(obstacles) => return obstacles.into(),
+    };
     let size = infer_size(model).ok().flatten();
     let size = size.and_then(|(_, constant)| Some((constant, file.constant(&model[constant].name)?)));
     let model = match size.map(|(constant, n)| model.resized(constant, n)) {

@@ -6,6 +6,7 @@ pub mod clauses;
 pub mod cluster;
 pub mod explicit;
 pub mod independence;
+pub mod layout;
 pub mod oracle;
 pub mod regions;
 pub mod symbolic;

@@ -1,17 +1,17 @@
 //! The lemma file: lemmas in the model's own names, so that they outlive an edit of the model.
 
+use super::layout::Layout;
 use super::names::{Names, Test, Variables};
 use super::record::{Origin, parsed, written};
 use super::show::{member_names, show};
-use super::{Body, Branch, Lemma, Literal};
+use super::{Body, Branch, Extent, Lemma, Literal};
 use crate::model::Model;
 use crate::source::{Diagnostic, File, Source};
 use crate::system::System;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
-/// Format 1 spelled a place as the model's language does; format 2 spells its path.
+/// Format 1 spelled a place as the model's language does; format 2 spells its path, and may have a layout.
 const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -24,21 +24,14 @@ pub struct LemmaFile {
     #[serde(default)]
     pub proves: Vec<String>,
     #[serde(default)]
-    scope: Scope,
+    pub scope: Extent,
+    /// How the networks and counters that the lemmas speak of are encoded.
+    #[serde(default)]
+    pub layout: Option<Layout>,
     lemmas: Vec<Entry>,
     /// Each lemma as an implication; a comment in the file.
     #[serde(skip)]
     readings: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Scope {
-    process_type: String,
-    /// The data types of which the proof covers every size.
-    any_size: Vec<String>,
-    /// The types that keep their size, which is an assumption of the proof.
-    fixed_sizes: BTreeMap<String, u64>,
 }
 
 /// A lemma starts with its distinct members: `"p"` is a process, and `"v: Value"` is of another sort.
@@ -59,11 +52,12 @@ impl LemmaFile {
             format: FORMAT,
             origin: Origin::new(model, source),
             proves: system.properties.iter().map(|&property| model[property].name.clone()).collect(),
-            scope: Scope {
+            scope: Extent {
                 any_size: sorts.filter(|name| *name != process_type).collect(),
                 process_type,
-                fixed_sizes: system.fixed_sizes.iter().cloned().collect(),
+                ..Extent::default()
             },
+            layout: None,
             lemmas: lemmas.iter().map(|lemma| Entry::new(&variables, &names, lemma)).collect(),
             readings: lemmas.iter().map(|lemma| show(model, system, lemma)).collect(),
         }
@@ -75,12 +69,16 @@ impl LemmaFile {
 
     pub fn to_ron(&self) -> String {
         let mut text = format!(
-            "(\n    format: {},\n    origin: {},\n    proves: {},\n    scope: {},\n    lemmas: [\n",
+            "(\n    format: {},\n    origin: {},\n    proves: {},\n    scope: {},\n",
             self.format,
             written(&self.origin, 1).replace('\n', "\n    "),
             written(&self.proves, 0),
             written(&self.scope, 0),
         );
+        if self.layout.is_some() {
+            text += &format!("    layout: {},\n", written(&self.layout, 4).replace('\n', "\n    "));
+        }
+        text += "    lemmas: [\n";
         for (position, entry) in self.lemmas.iter().enumerate() {
             let reading = self.readings.get(position).map_or("", String::as_str).replace(char::is_control, " ");
             text += &format!("        // {}: {reading}\n        {},\n", position + 1, written(entry, 0));

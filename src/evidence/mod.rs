@@ -1,5 +1,7 @@
 //! What engines propose and the checker judges: lemmas and traces, as plain data, text and files.
 
+mod extent;
+pub mod layout;
 mod lemma;
 mod lemma_file;
 mod names;
@@ -9,6 +11,7 @@ mod slot_order;
 mod trace;
 mod trace_file;
 
+pub use extent::Extent;
 pub use lemma::{Body, Branch, Fact, Lemma, Literal, Place};
 pub use lemma_file::LemmaFile;
 pub use record::Origin;

@@ -1,12 +1,13 @@
 //! Lemmas as invariants in a model's own syntax.
 
 use super::{Body, Fact, Lemma, Literal, Place};
-use crate::model::{Language, Model, TypeKind};
-use crate::system::{AtomId, SortId, System};
+use crate::model::{Language, Meaning, Model, TypeKind, Wording};
+use crate::system::{AtomId, Segment, Selector, SortId, System};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
-/// The lemma as an implication that can be pasted into the model.
+/// The lemma as an implication. It can be pasted into the model, unless it speaks of networks or
+/// counters that were encoded.
 pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
     let literals = match &lemma.body {
         Body::Never(literals) => literals,
@@ -16,7 +17,14 @@ pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
     };
     let processes = member_names(model, system, lemma.arity());
     let language = model.language;
-    let mut printer = Printer { language, system, processes: &processes, sorts: &lemma.bound, defined: Vec::new() };
+    let mut printer = Printer {
+        language,
+        wordings: &model.wordings,
+        system,
+        processes: &processes,
+        sorts: &lemma.bound,
+        defined: Vec::new(),
+    };
     if language == Language::Cubicle {
         let cube = Formula::join(true, literals.iter().map(|literal| printer.literal(&literal.fact, literal.holds)));
         return format!("invariant ({}) {{ {} }}", processes.join(" "), printer.text(&cube, false));
@@ -86,6 +94,11 @@ impl Place {
     }
 }
 
+/// The text of a wording, with its indices.
+fn filled(text: &str, indices: &[&str]) -> String {
+    indices.iter().enumerate().fold(text.into(), |text, (at, index)| text.replace(&format!("{{{at}}}"), index))
+}
+
 /// The parts of `All` and `Any` are evaluated from the left, and only as far as needed.
 enum Formula {
     Test(String),
@@ -118,6 +131,7 @@ impl Formula {
 
 struct Printer<'a> {
     language: Language,
+    wordings: &'a [Wording],
     system: &'a System,
     processes: &'a [String],
     sorts: &'a [SortId],
@@ -202,6 +216,13 @@ impl<'a> Printer<'a> {
     /// Lists the atoms that the place may hold or those that it may not, whichever is shorter.
     fn among(&self, place: &Place, atoms: &[AtomId], holds: bool) -> Formula {
         let (domain, name) = (&self.system[place.variable].domain, self.name(place));
+        if let Some((wording, indices)) = self.wording(place).filter(|(wording, _)| !wording.facts.is_empty()) {
+            let if_undefined = atoms.contains(&AtomId::UNDEFINED) == holds;
+            let is_allowed = |fact: &Meaning| atoms.iter().any(|&atom| self.atom(atom) == fact.value) == holds;
+            let listed = wording.facts.iter().filter(|fact| is_allowed(fact) != if_undefined);
+            let sentence = |fact: &Meaning| filled(if if_undefined { &fact.fails } else { &fact.holds }, &indices);
+            return Formula::join(if_undefined, listed.map(|fact| Formula::Test(format!("({})", sentence(fact)))));
+        }
         // The last atom of a band stands for all the values of the other bands.
         let elsewhere = domain.atoms.last().filter(|_| self.system[place.variable].path.is_band());
         let values = domain.atoms.iter().filter(|&atom| *atom != AtomId::UNDEFINED && Some(atom) != elsewhere);
@@ -230,10 +251,11 @@ impl<'a> Printer<'a> {
         self.system[place.variable].domain.atoms.contains(&AtomId::UNDEFINED) && !self.defined.contains(&place)
     }
 
-    /// Rumur refuses to compare even an undefined scalarset, so Murphi guards every read.
+    /// Rumur refuses to compare even an undefined scalarset, so Murphi guards every read of a lemma
+    /// that can be pasted.
     fn needs_guard(&self, place: &Place) -> bool {
         let is_nullable = self.language != Language::Murphi && self.system[place.variable].domain.sort.is_some();
-        self.may_be_undefined(place) && !is_nullable
+        self.may_be_undefined(place) && !is_nullable && self.wordings.is_empty()
     }
 
     /// `if_undefined` where the place is undefined, and elsewhere the test, which reads it.
@@ -251,7 +273,28 @@ impl<'a> Printer<'a> {
     }
 
     fn name(&self, place: &Place) -> String {
-        place.name(self.system, self.processes)
+        let worded = self.wording(place).map(|(wording, indices)| filled(&wording.name, &indices));
+        worded.unwrap_or_else(|| place.name(self.system, self.processes))
+    }
+
+    /// How the user speaks of a variable that an encoding has made, and its indices.
+    fn wording(&self, place: &Place) -> Option<(&'a Wording, Vec<&'a str>)> {
+        let (mut members, mut name, mut indices) = (place.indices.iter(), String::new(), Vec::new());
+        for segment in &self.system[place.variable].path.0 {
+            match segment {
+                Segment::Global(global) => name += global,
+                Segment::Field(field) => name += &format!(".{field}"),
+                Segment::Element(selector) => {
+                    name += "[]";
+                    indices.push(match selector {
+                        Selector::Member => &*self.processes[usize::from(*members.next()?)],
+                        Selector::Named(value) => value,
+                    });
+                }
+                _ => return None,
+            }
+        }
+        Some((self.wordings.iter().find(|wording| wording.place == name)?, indices))
     }
 
     fn atom(&self, atom: AtomId) -> &'a str {

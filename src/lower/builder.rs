@@ -150,6 +150,33 @@ impl Builder {
         }
     }
 
+    /// The formulas that a formula is the conjunction of, in order.
+    fn conjuncts<'a>(&'a self, formula: &'a TermId) -> &'a [TermId] {
+        if let Term::And(parts) = &self.terms[*formula] { parts } else { std::slice::from_ref(formula) }
+    }
+
+    /// Whether one formula has all the conjuncts of another.
+    pub fn entails(&self, stronger: TermId, weaker: TermId) -> bool {
+        self.conjuncts(&weaker).iter().all(|part| self.conjuncts(&stronger).binary_search(part).is_ok())
+    }
+
+    /// A term that has the same value wherever `known` holds.
+    pub fn given(&mut self, known: TermId, term: TermId) -> TermId {
+        let (mut settled, mut values) = (FxHashMap::default(), FxHashMap::default());
+        for &part in self.conjuncts(&known) {
+            match self.terms[part] {
+                Term::Atom(_) => None,
+                Term::Not(inner) => settled.insert(inner, TermId::FALSE),
+                Term::Equal(place, value) if matches!(self.terms[value], Term::Atom(_)) => values.insert(place, value),
+                _ => settled.insert(part, TermId::TRUE),
+            };
+        }
+        self.rewrite(term, &mut settled, &mut |this, term| match this.terms[term] {
+            Term::Forall(..) => Some(term),
+            _ => values.get(&term).copied(),
+        })
+    }
+
     pub fn ite(&mut self, condition: TermId, mut a: TermId, mut b: TermId) -> TermId {
         match self.terms[condition] {
             _ if condition == TermId::TRUE => return a,

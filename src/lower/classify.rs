@@ -2,7 +2,7 @@
 
 use super::Data;
 use super::obstacle::{Failure, Lowered, Remedy, outside};
-use crate::analysis::sizes::{Dependence, Line, constants_of};
+use crate::analysis::sizes::{Dependence, Line, constants_of, read_sizes};
 use crate::model::{ConstantId, Expr, ExprKind, GlobalId, Model, StmtKind, TypeId, TypeKind, Value};
 use crate::source::Span;
 use crate::system::{AtomId, Domain, Path, Sort, SortId};
@@ -25,7 +25,8 @@ pub(super) struct Plan {
     pub ordered: bool,
     /// A process variable that no rule changes. By symmetry its value is one fixed atom.
     pub home: Option<GlobalId>,
-    /// Types that keep their declared size, as their values are not only copied and compared.
+    /// Types that keep their declared size, as the code reads it, or does more with their values than
+    /// copy and compare them.
     pub fixed: FxHashSet<TypeId>,
     /// The state variables that may be undefined.
     pub nullable: FxHashSet<Path>,
@@ -34,7 +35,9 @@ pub(super) struct Plan {
 impl Plan {
     pub fn boldest(model: &Model, size: Option<(TypeId, ConstantId)>) -> Self {
         let ordered = size.is_some_and(|(ty, _)| matches!(model[ty].kind, TypeKind::Scalarset { ordered: true, .. }));
-        Plan { ordered, home: size.and_then(|(ty, _)| home(model, ty)).filter(|_| !ordered), ..Plan::default() }
+        let dependence = Dependence::new(model, size.map(|(_, constant)| constant));
+        let fixed = read_sizes(model).into_iter().filter(|&ty| !dependence.type_varies(ty)).collect();
+        Plan { ordered, home: size.and_then(|(ty, _)| home(model, ty)).filter(|_| !ordered), fixed, ..Plan::default() }
     }
 }
 
@@ -269,18 +272,5 @@ impl Universe<'_> {
         } else {
             Ok(())
         }
-    }
-
-    /// The types sized by a constant, and the scalarsets, that the proof does not generalise.
-    pub fn fixed_sizes(&self) -> Vec<(String, u64)> {
-        let model = self.model;
-        let sized = |ty: TypeId| match model[ty].kind {
-            TypeKind::Scalarset { .. } => true,
-            TypeKind::Range { .. } => model[ty].name.is_some() && !constants_of(model, ty).is_empty(),
-            _ => false,
-        };
-        let fixed =
-            (0..model.types.len()).map(TypeId::new).filter(|&ty| self.sort_of[ty.index()].is_none() && sized(ty));
-        fixed.filter(|&ty| !self.dependence.type_varies(ty)).map(|ty| (model.type_name(ty), model[ty].count)).collect()
     }
 }

@@ -20,9 +20,9 @@ mod skolemize;
 mod slice;
 mod witness;
 
-pub use obstacle::Obstacles;
+pub use obstacle::{Obstacle, Obstacles};
 
-use crate::analysis::sizes::infer_size;
+use crate::analysis::roles::infer_size;
 use crate::budget::Budget;
 use crate::model::{Language, Model, PropertyId, TypeKind};
 use crate::source::Diagnostic;

@@ -8,7 +8,9 @@ use crate::source::{Diagnostic, Span};
 pub struct Obstacle {
     pub cause: Diagnostic,
     /// A way to write it that works, as a sentence. A usage error or a limit of the run has none.
-    pub remedy: Option<&'static str>,
+    pub remedy: Option<String>,
+    /// It is of a kind that an encoding of networks and counters removes.
+    pub is_encodable: bool,
 }
 
 /// All the obstacles in a model, in the order of its text. There is at least one.
@@ -16,7 +18,7 @@ pub struct Obstacle {
 pub struct Obstacles(pub Vec<Obstacle>);
 
 impl Obstacles {
-    pub(super) fn new(mut obstacles: Vec<Obstacle>) -> Self {
+    pub fn new(mut obstacles: Vec<Obstacle>) -> Self {
         obstacles.sort_by_key(|obstacle| obstacle.cause.span.map(|span| (span.file, span.start, span.end)));
         obstacles.dedup_by_key(|obstacle| obstacle.cause.span);
         Obstacles(obstacles)
@@ -29,7 +31,7 @@ impl Obstacles {
 
 impl From<Diagnostic> for Obstacles {
     fn from(cause: Diagnostic) -> Self {
-        Obstacles(vec![Obstacle { cause, remedy: None }])
+        Obstacles(vec![Obstacle { cause, remedy: None, is_encodable: false }])
     }
 }
 
@@ -90,7 +92,8 @@ impl Remedy {
 
     pub fn for_construct(self, span: Span, construct: impl Into<String>) -> Obstacle {
         let cause = Diagnostic::unsupported(span, format!("outside the provable fragment: {}", construct.into()));
-        Obstacle { cause, remedy: Some(self.text()) }
+        let is_encodable = matches!(self, Remedy::Count | Remedy::Independent | Remedy::Keyed | Remedy::Slots);
+        Obstacle { cause, remedy: Some(self.text().into()), is_encodable }
     }
 }
 

@@ -47,7 +47,6 @@ pub(super) fn skolemize(Slice { draft, kept, properties }: Slice) -> System {
         properties,
         approximations,
         size_constant: universe.size.map(|(_, constant)| constant),
-        fixed_sizes: universe.fixed_sizes(),
         atoms: universe.names,
         sorts: universe.sorts,
         process_sort: PROCESSES,

@@ -91,6 +91,12 @@ impl Model {
         for index in constant.index()..model.constants.len() {
             model.constants[index].value = model.constant_value(&model.constants[index].definition)?;
         }
+        model.laid_out()
+    }
+
+    /// The same model, with every type measured and every variable placed afresh.
+    pub fn laid_out(self) -> Result<Model, Diagnostic> {
+        let mut model = self;
         for Type { name, mut kind, span, .. } in model.types.split_off(TypeId::INTEGER.index() + 1) {
             let bounds = match &mut kind {
                 TypeKind::Range { low, high } => vec![low, high],

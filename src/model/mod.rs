@@ -16,6 +16,7 @@ mod types;
 pub use constant::{apply_binary, apply_unary};
 pub use expr::{Binary, Binder, Block, Domain, Expr, ExprKind, Quantifier, Stmt, StmtKind, Unary};
 pub use interpret::{Event, Fault, Firing, Interpreter, MAX_EVENTS, Observed, Successor};
+pub use names::{Meaning, Wording};
 pub use process::{Actor, Fairness, Move, Process, Processes, Step};
 pub use property::{Ltl, Predicate, Property, PropertyKind};
 pub use types::{Bound, Field, Type, TypeId, TypeKind};
@@ -183,6 +184,10 @@ pub struct Model {
     pub hints: Vec<Property>,
     /// States that break one of these are discarded before any property is checked.
     pub assumptions: Vec<Predicate>,
+    /// The names of the assumptions that the user wrote, which every verdict rests on.
+    pub assumed: Vec<String>,
+    /// The names of the constants that were made equal to the number of processes.
+    pub tied_sizes: Vec<String>,
     /// `None`: a state is deadlocked when no rule leads to a different state, as in Murphi.
     /// `Some(end)`: when no rule fires at all and `end` is false, as in Spin.
     pub valid_end: Option<Expr>,
@@ -197,6 +202,8 @@ pub struct Model {
     /// The variables of the reader's own loops whose order changes only the names of such objects.
     pub unordered_loops: Vec<LocalId>,
     pub processes: Processes,
+    /// How lemmas speak of the variables that an encoding has made.
+    pub wordings: Vec<Wording>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -216,6 +223,8 @@ impl Model {
             on_request: Vec::new(),
             hints: Vec::new(),
             assumptions: Vec::new(),
+            assumed: Vec::new(),
+            tied_sizes: Vec::new(),
             valid_end: None,
             process_type: None,
             relevant: Vec::new(),
@@ -223,6 +232,7 @@ impl Model {
             heaps: Vec::new(),
             unordered_loops: Vec::new(),
             processes: Processes::default(),
+            wordings: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -243,6 +253,36 @@ impl Model {
             self[heap].span,
             format!("{job} needs a size for the pool `{}`", self.type_name(heap)),
         ))
+    }
+
+    /// The expressions directly in each statement, rule and claim.
+    pub fn code(&self) -> Vec<&Expr> {
+        let (mut code, mut prefixes) = (Vec::from_iter(&self.valid_end), Vec::new());
+        let mut predicates = Vec::from_iter(&self.assumptions);
+        for claim in self.properties.iter().chain(&self.hints) {
+            match &claim.kind {
+                PropertyKind::Invariant(of) | PropertyKind::Cover(Some(of)) | PropertyKind::Liveness(of) => {
+                    predicates.push(of)
+                }
+                PropertyKind::Temporal(prefix, formula) => (prefixes.push(prefix), code.extend(formula.atoms())).0,
+                _ => {}
+            }
+        }
+        let rules = || self.starts.iter().chain(&self.rules);
+        code.extend(
+            predicates.iter().map(|predicate| &predicate.condition).chain(rules().flat_map(|rule| &rule.guard)),
+        );
+        prefixes.extend(predicates.iter().map(|predicate| &predicate.prefix).chain(rules().map(|rule| &rule.prefix)));
+        code.extend(prefixes.into_iter().flatten().flat_map(|entry| match entry {
+            Prefix::Parameter(binder) => binder.domain.operands(),
+            Prefix::Alias(_, value) => vec![value],
+        }));
+        for statement in
+            rules().map(|rule| &rule.body).chain(self.functions.iter().map(|function| &function.body)).flatten()
+        {
+            statement.walk(&mut |inner| code.extend(inner.parts().0));
+        }
+        code
     }
 
     /// The length of a state.

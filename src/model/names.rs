@@ -2,6 +2,42 @@
 
 use super::{Cell, Language, Model, TypeId, TypeKind, Value};
 
+/// A variable that stands for part of a network or a counter, in the words of the user's model.
+/// In each text, `{0}` is the variable's first index, `{1}` its second, and so on.
+#[derive(Clone, Debug)]
+pub struct Wording {
+    /// As in `Home.sharers[]`.
+    pub place: String,
+    pub name: String,
+    /// With none, it is shown as an ordinary variable. While it is undefined, none of them holds.
+    pub facts: Vec<Meaning>,
+}
+
+/// What it means that a variable has some value, and that it has not.
+#[derive(Clone, Debug)]
+pub struct Meaning {
+    pub value: String,
+    pub holds: String,
+    pub fails: String,
+}
+
+impl Meaning {
+    /// The two halves of a sentence, and what goes between them in each case.
+    pub fn new(value: impl ToString, sentence: [&str; 2], holds: &str, fails: &str) -> Meaning {
+        let with = |verb| format!("{}{verb}{}", sentence[0], sentence[1]);
+        Meaning { value: value.to_string(), holds: with(holds), fails: with(fails) }
+    }
+}
+
+impl Wording {
+    /// `Net[{0}]` for `Net[]`.
+    pub fn template(place: &str) -> String {
+        let mut pieces = place.split("[]");
+        let first = pieces.next().unwrap_or_default().to_string();
+        pieces.enumerate().fold(first, |text, (at, piece)| format!("{text}[{{{at}}}]{piece}"))
+    }
+}
+
 impl Model {
     pub fn type_name(&self, id: TypeId) -> String {
         let ty = &self[id];

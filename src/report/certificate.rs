@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 const HEADER: &str = "\
-; A proof by induction, for every number of processes. It holds when every check-sat answers unsat.
+; A proof by induction. It holds when every check-sat answers unsat.
 ; Check it with `z3 FILE` or `cvc5 --incremental FILE`.
 (set-info :smt-lib-version 2.6)
 (set-logic QF_UF)
@@ -28,14 +28,15 @@ const ORDER: &str = "\
 (define-fun transitive ((x Value) (y Value) (z Value)) Bool (=> (and (before x y) (before y z)) (before x z)))
 ";
 
-/// The script: one `check-sat` for each start state, rule and goal.
-pub fn certificate(model: &Model, system: &System, lemmas: &[Lemma]) -> String {
+/// The script: one `check-sat` for each start state, rule and goal. It opens with the `scope`.
+pub fn certificate(model: &Model, system: &System, lemmas: &[Lemma], scope: &[String]) -> String {
+    let scope = scope.iter().map(|sentence| format!("; {}\n", super::terminal::plain(sentence)));
     let skolems = lemmas.iter().map(|lemma| lemma.bound.len()).max().unwrap_or(0);
     let widest = system.variables.iter().map(|variable| variable.indices.len()).max().unwrap_or(0);
     let mut script = Script {
         system,
         lemmas,
-        text: HEADER.into(),
+        text: scope.chain([HEADER.into()]).collect(),
         skolems: (1..=skolems.max(widest)).map(|number| format!("p.{number}")).collect(),
         constants: Vec::new(),
         has_assumed: false,

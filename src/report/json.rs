@@ -85,6 +85,25 @@ fn answer(run: &Run) -> Value {
     });
     let filled = fields(optional).filter(|(_, value)| !value.is_null() && *value != json!([]) && *value != json!({}));
     fields(first).chain(filled).for_each(|(name, value)| answer[name] = value);
+    if let Some(extent) = &outcome.extent {
+        let more = json!({
+            "process": Some(&extent.process_type).filter(|name| !name.is_empty()),
+            "every_n": extent.every_n && outcome.verdict() == Verdict::Proved,
+            "min_n": extent.min_n,
+            "fixed": extent.fixed_sizes.keys().collect::<Vec<_>>(),
+            "assumes": extent.assumes,
+            "unbounded": extent.unbounded,
+        });
+        fields(more).for_each(|(name, value)| answer[name] = value);
+    }
+    if outcome.verdict() == Verdict::Unknown && !outcome.obstacles.is_empty() {
+        let obstacles = outcome.obstacles.iter().filter_map(|obstacle| {
+            let span = obstacle.cause.span?;
+            let (line, column) = run.source.file(span).position(span.start);
+            Some(json!({ "line": line, "column": column, "reason": obstacle.cause.message, "remedy": obstacle.remedy }))
+        });
+        answer["obstacles"] = obstacles.collect();
+    }
     if outcome.verdict() == Verdict::Bounded || !outcome.bounds.is_empty() {
         answer["bounds"] = outcome.bounds.iter().cloned().collect();
     }

@@ -24,6 +24,17 @@ fn suite(run: &Run) -> TestSuite {
             suite.add_property(Property::new(text(&format!("constant {name}")), text(&value)));
         }
     }
+    if let Some(extent) = &outcome.extent {
+        suite.add_property(Property::new(
+            "every_n",
+            (extent.every_n && outcome.verdict() == Verdict::Proved).to_string(),
+        ));
+        let fixed = extent.fixed_sizes.keys().map(|name| ("fixed", name));
+        let named = fixed
+            .chain(extent.assumes.iter().map(|name| ("assumes", name)))
+            .chain(extent.unbounded.iter().map(|name| ("unbounded", name)));
+        suite.add_properties(named.map(|(kind, name)| Property::new(kind, text(name))));
+    }
     for finding in &outcome.properties {
         let mut trace = Vec::new();
         let mut message = finding.answer.reason().map(|reason| reason.located(&run.source)).unwrap_or_default();

@@ -72,7 +72,7 @@ impl Run {
 
     /// Each lemma of the proof in the model's own syntax.
     fn lemmas(&self) -> Vec<String> {
-        let Some(Proof { proved, model }) = self.outcome.proof() else { return Vec::new() };
+        let Some(Proof { proved, model, .. }) = self.outcome.proof() else { return Vec::new() };
         proved.lemmas().iter().map(|lemma| crate::evidence::show(model, proved.system(), lemma)).collect()
     }
 }

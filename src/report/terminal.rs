@@ -65,7 +65,12 @@ pub fn diagnostics(run: &Run) -> String {
         Verdict::Error => Some(with(Severity::Error, reason)),
         _ => reason.span.map(|_| with(Severity::Unsupported, reason)),
     });
-    outcome.warnings.iter().map(|warning| with(Severity::Warning, warning)).chain(reason).collect()
+    let obstacles = outcome.obstacles.iter().map(|obstacle| {
+        let remedy = obstacle.remedy.iter().map(|remedy| format!("{}: {}\n", styled(BOLD, "help"), plain(remedy)));
+        with(Severity::Unsupported, &obstacle.cause) + &remedy.collect::<String>()
+    });
+    let reason = reason.filter(|_| outcome.obstacles.is_empty());
+    outcome.warnings.iter().map(|warning| with(Severity::Warning, warning)).chain(obstacles).chain(reason).collect()
 }
 
 /// What goes to standard output: each answer, and for several models a summary.
@@ -103,7 +108,8 @@ pub(super) fn headline(run: &Run) -> String {
     }
     run.reason().unwrap_or_else(|| match (&outcome.answer, outcome.states) {
         (Answer::Proved(proof), _) => {
-            format!("{}, confirmed by the checker", counted(proof.proved.lemmas().len(), "lemma"))
+            let extent = if proof.proved.system().size_constant.is_some() { "" } else { "one instance only; " };
+            format!("{extent}{}, confirmed by the checker", counted(proof.proved.lemmas().len(), "lemma"))
         }
         (Answer::Bounded, _) => counted(outcome.bounds.len(), "channel"),
         (_, Some(states)) => counted(states, "state"),
@@ -162,7 +168,11 @@ pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
         );
     }
     if !outcome.searched.is_empty() && outcome.verdict() != Verdict::Proved {
-        let sizes: Vec<_> = outcome.searched.iter().map(u64::to_string).collect();
+        let runs = outcome.searched.chunk_by(|a, b| a + 1 == *b).flat_map(|run| match run {
+            [first, _, _, _, _, _, .., last] => vec![format!("{first} to {last}")],
+            _ => run.iter().map(u64::to_string).collect(),
+        });
+        let sizes: Vec<_> = runs.collect();
         add("searched", &[format!("no bug with N = {}", sizes.join(", "))]);
     }
     add("next", &outcome.advice);

@@ -164,8 +164,6 @@ pub struct System {
     pub optional: Vec<Goal>,
     /// The constant that N replaces; `None` when the model fixes its number of processes.
     pub size_constant: Option<ConstantId>,
-    /// Scalarsets and ranges sized by a constant that keep their declared size: name and size.
-    pub fixed_sizes: Vec<(String, u64)>,
     /// Places where the system allows more than the model does.
     pub approximations: Vec<Diagnostic>,
 }

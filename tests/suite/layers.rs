@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 const LAYERS: &[&str] = &[
-    "source", "budget", "model", "front", "analysis", "system", "evidence", "convert", "lower", "check", "engine",
-    "driver", "report", "api", "lsp", "cli",
+    "source", "budget", "model", "front", "analysis", "system", "evidence", "convert", "encode", "lower", "check",
+    "engine", "driver", "report", "api", "lsp", "cli",
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {
@@ -33,7 +33,7 @@ fn each_layer_uses_only_earlier_ones() {
 
 #[test]
 fn only_the_driver_and_above_use_a_reader() {
-    for layer in ["analysis", "system", "evidence", "lower", "check", "engine"] {
+    for layer in ["analysis", "system", "evidence", "encode", "lower", "check", "engine"] {
         assert_eq!(uses(layer, "front"), Vec::<PathBuf>::new());
     }
 }

@@ -58,8 +58,19 @@ fn a_process_starves_unless_the_lock_has_a_queue() {
     assert_eq!(run("explore", "starvation", &["--fairness", "weak", "-D", "QUEUED=true"])["verdict"], "holds");
 }
 
-const CORRECT: [&str; 10] =
-    ["german", "german2004", "flash", "mesi", "moesi", "lock", "szymanski", "token", "hierarchical", "transactions"];
+const CORRECT: [&str; 11] = [
+    "directory",
+    "german",
+    "german2004",
+    "flash",
+    "mesi",
+    "moesi",
+    "lock",
+    "szymanski",
+    "token",
+    "hierarchical",
+    "transactions",
+];
 
 #[test]
 fn each_correct_protocol_is_proved_with_no_tuning() {

@@ -8,6 +8,7 @@ use crate::check::{Proved, Rejection};
 use crate::driver::outcome::{Obstacle, Proof, Round};
 use crate::engine::clauses::Search;
 use crate::evidence::Lemma;
+use crate::lower::Obstacles;
 use crate::model::PropertyId;
 use crate::source::Diagnostic;
 use crate::system::{Claim, Goal, System};
@@ -30,7 +31,7 @@ pub enum Failure {
     /// The budget has ended, or an engine has met a limit of its own.
     Stopped(Stop),
     /// The subject is outside the provable fragment.
-    Refused(Diagnostic),
+    Refused(Obstacles),
     OutOfWork,
     Blocked(Box<Blocked>),
 }
@@ -44,6 +45,8 @@ pub struct Blocked {
     pub obstacle: Option<Obstacle>,
     /// A run of the system reaches the goal, so no other stage can do better.
     pub is_reached: bool,
+    /// The goal is something that lowering assumes.
+    pub is_fragment: bool,
 }
 
 impl From<Stop> for Failure {
@@ -130,6 +133,14 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    /// Starts the pass again with another form of the same question, of which no failure is known.
+    pub fn again(&self, subject: Subject) -> Flow {
+        if self.is_about_all() {
+            self.case.ledger().failure = None;
+        }
+        Flow::Again(subject)
+    }
+
     /// Hands in what the checker has accepted.
     pub fn conclude(&mut self, proved: Proved, search: Search<'a, 'static>, engine: &str) -> Step {
         let figures = self.figures.take().unwrap_or_else(|| {
@@ -139,7 +150,8 @@ impl<'a> Attempt<'a> {
                 rounds: search.rounds.iter().map(|&(lemmas, work)| Round { size: lemmas as f64, work }).collect(),
             }
         });
-        let proof = Proof { proved, model: self.subject.model.clone() };
+        let layout = self.subject.encoding.as_ref().map(|encoding| encoding.planner.layout.clone());
+        let proof = Proof { proved, model: self.subject.model.clone(), layout };
         let (properties, notes) = (self.subject.properties.clone(), std::mem::take(&mut self.notes));
         self.case.record_proof(Record { proof: proof.clone(), properties, notes, figures, audit: None });
         self.proved = Some((proof, search));
@@ -150,6 +162,9 @@ impl<'a> Attempt<'a> {
     pub fn name_of(&self, goal: &Goal) -> String {
         let model = &self.subject.model;
         match goal.claim {
+            Claim::Property(id) if let Some(condition) = self.subject.condition(id) => {
+                format!("the side condition that {condition}")
+            }
             Claim::Property(id) if id.is_built_in() => format!("`{}` in `{}`", model[id].name, goal.step.name),
             Claim::Property(id) => format!("`{}`", model[id].name),
             _ => format!("`{}`", goal.step.name),
@@ -173,6 +188,12 @@ impl<'a> Attempt<'a> {
             reason.message += &format!("; the proof over-approximates {}", approximation.message);
             reason.span = approximation.span;
         }
-        Box::new(Blocked { reason, property, obstacle: None, is_reached: false })
+        Box::new(Blocked {
+            reason,
+            property,
+            obstacle: None,
+            is_reached: false,
+            is_fragment: matches!(goal.claim, Claim::Fragment(_)),
+        })
     }
 }

@@ -7,7 +7,6 @@ use super::attempt::{Attempt, Flow, Step};
 use crate::budget::Stop;
 use crate::check::{self, Proved};
 use crate::driver::bugs;
-use crate::driver::instances::Instances;
 use crate::engine::clauses::{Answer, Search};
 use crate::evidence::Lemma;
 use crate::model::Model;
@@ -63,37 +62,50 @@ fn run(attempt: &mut Attempt, work: u64, strict: bool) -> Step {
     Ok(Flow::Next)
 }
 
-/// The optional goals of a system, by claim.
-fn claims(system: &System) -> Vec<(&Claim, Vec<&Goal>)> {
-    let groups = system.optional.chunk_by(|a, b| a.claim == b.claim);
-    groups.map(|goals| (&goals[0].claim, goals.iter().collect())).collect()
+/// The optional goals of a system, by claim. A rule goes by its `origin`.
+fn claims(system: &System, origin: impl Fn(usize) -> usize) -> Vec<(Claim, Vec<&Goal>)> {
+    let claim = |goal: &Goal| {
+        if let Claim::NeverFires(rule) = goal.claim { Claim::NeverFires(origin(rule)) } else { goal.claim.clone() }
+    };
+    let groups = system.optional.chunk_by(|a, b| claim(a) == claim(b));
+    groups.map(|goals| (claim(&goals[0]), goals.iter().collect())).collect()
 }
 
 /// Tries to prove the user's own lemmas, so that the search may use them. Warns of each that fails.
 pub fn hints(model: &Model, search: &mut Search, work: u64) -> Result<Vec<Diagnostic>, Stop> {
     let mut warnings = Vec::new();
-    for (claim, goals) in claims(search.system()) {
+    for (claim, goals) in claims(search.system(), |rule| rule) {
         let Claim::Hint(at) = claim else { continue };
         let cause = match search.exclude(&goals, work, false)? {
             Answer::Excluded(_) => continue,
             Answer::Reached(..) => "is false or cannot be proved",
             Answer::Open => "is not needed, and was not proved in the little time that it gets",
         };
-        let hint = &model.hints[*at];
+        let hint = &model.hints[at];
         warnings.push(Diagnostic::warning(hint.span, format!("the lemma `{}` {cause}, so it is ignored", hint.name)));
     }
     Ok(warnings)
 }
 
 fn audit(attempt: &Attempt, proof: &Proved, search: &mut Search, work: u64, strict: bool) -> Result<Audit, Stop> {
-    let (model, system, budget) = (&attempt.subject.model, search.system(), attempt.budget);
+    let (model, system, budget) = (&attempt.case.question.model, search.system(), attempt.budget);
+    let (origin, encoded) =
+        (|rule| attempt.subject.origin(rule), attempt.subject.encoding.as_ref().map(|encoding| &encoding.encoded));
     let mut fired = vec![0; model.rules.len()];
-    system.rules.iter().zip(search.fired()).for_each(|(rule, count)| fired[rule.origin] += count);
+    system.rules.iter().zip(search.fired()).for_each(|(rule, count)| fired[origin(rule.origin)] += count);
     let limit = search.work() + work;
     let (mut lemmas, mut dead, mut unsettled) = (Vec::<Lemma>::new(), Vec::new(), Vec::new());
-    let (mut doubtful, mut ran_out) = (Vec::new(), false);
-    for (claim, goals) in claims(system) {
-        let (name, finding) = match *claim {
+    let (mut doubtful, mut ran_out, mut claims) = (Vec::new(), false, claims(system, origin));
+    if let Some(encoded) = encoded {
+        // An encoding leaves out a rule that cannot fire, and may let one fire that cannot in the model.
+        let rules = || 0..model.rules.len();
+        claims.extend(
+            rules().filter(|rule| !encoded.origins.contains(rule)).map(|rule| (Claim::NeverFires(rule), Vec::new())),
+        );
+        doubtful.extend(rules().filter(|&rule| strict && !encoded.is_exact && fired[rule] > 0));
+    }
+    for (claim, goals) in claims {
+        let (name, finding) = match claim {
             Claim::NeverFires(rule) if fired[rule] == 0 => (&model.rules[rule].name, ("Rule", "can never fire")),
             Claim::NeverApplies(id) => (&model[id].name, ("The premise of", "never holds")),
             _ => continue,
@@ -104,7 +116,7 @@ fn audit(attempt: &Attempt, proof: &Proved, search: &mut Search, work: u64, stri
                 dead.push((name, finding, goals));
             }
             Ok(Answer::Reached(..)) => {
-                if let (true, &Claim::NeverFires(rule)) = (strict, claim) {
+                if let (true, Claim::NeverFires(rule)) = (strict, claim) {
                     doubtful.push(rule);
                 }
             }
@@ -115,8 +127,8 @@ fn audit(attempt: &Attempt, proof: &Proved, search: &mut Search, work: u64, stri
         }
     }
     // That no lemma excludes a guard does not show that any run reaches it.
-    let instances = Instances::of(model).ok().filter(|_| !doubtful.is_empty());
-    for (_, instance) in instances.iter().flat_map(|all| all.up_to(FIRING_SIZES)) {
+    let sizes = if doubtful.is_empty() { 0 } else { FIRING_SIZES };
+    for (_, instance) in attempt.case.question.instances.up_to(sizes) {
         if doubtful.is_empty() || budget.check().is_err() {
             break;
         }

@@ -76,7 +76,7 @@ pub fn prove<'a>(attempt: &mut Attempt<'a>, system: &'a Arc<System>, guesses: &[
 pub fn begin<'a>(attempt: &Attempt<'a>, system: &'a System, guesses: &[Lemma]) -> Result<Search<'a, 'static>, Failure> {
     let mut search = Search::new(system, attempt.case.options.m, None, attempt.budget);
     if !search.has_samples() && check::is_void(system, attempt.budget)? {
-        return Err(Failure::Error(start::lacking(&attempt.case.instances.model)));
+        return Err(Failure::Error(start::lacking(&attempt.case.question.instances.model)));
     }
     search.suggest(guesses)?;
     Ok(search)

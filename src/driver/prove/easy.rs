@@ -53,7 +53,11 @@ pub fn set_aside(attempt: &mut Attempt, _: u64) -> Step {
     let lowers =
         |alone: Option<PropertyId>| subject.only(|id| Some(id) == alone).system(Form::GENERAL, attempt.budget).is_ok();
     let rest = match &attempt.failure {
-        Some(Failure::Blocked(blocked)) => subject.only(|id| Some(id) != blocked.property),
+        Some(Failure::Blocked(blocked)) => {
+            let blamed =
+                blocked.property.and_then(|id| subject.condition(id).map_or(Some(id), |condition| condition.owner()));
+            subject.only(|id| Some(id) != blamed)
+        }
         Some(Failure::Refused(_)) if lowers(None) => subject.only(|id| lowers(Some(id))),
         _ => return Ok(Flow::Next),
     };

@@ -2,7 +2,7 @@
 
 use super::attempt::{Attempt, Flow, Step};
 use super::by_clauses;
-use crate::analysis::sizes::infer_size;
+use crate::analysis::roles::infer_size;
 use crate::check::Proved;
 use crate::driver::abstraction::prove_abstraction;
 use crate::driver::quick;
@@ -12,6 +12,11 @@ use crate::system::System;
 
 pub fn lacks_guesses(attempt: &Attempt) -> bool {
     by_clauses::are_open(attempt) && attempt.guesses.is_empty()
+}
+
+/// An encoding has calls that see the locals around them, which an abstraction does not follow.
+pub fn may_abstract(attempt: &Attempt) -> bool {
+    lacks_guesses(attempt) && attempt.subject.encoding.is_none()
 }
 
 pub fn by_smaller_arrays(attempt: &mut Attempt, work: u64) -> Step {

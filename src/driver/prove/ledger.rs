@@ -5,8 +5,9 @@ use super::attempt::Failure;
 use super::audit::Audit;
 use super::subject::Subject;
 use crate::budget::{Budget, Stop};
-use crate::driver::instances::{Instances, Size};
+use crate::driver::instances::Size;
 use crate::driver::outcome::{Proof, Round, Violation};
+use crate::driver::question::Question;
 use crate::driver::schedule::Scheduler;
 use crate::model::{Language, PropertyId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -71,8 +72,7 @@ impl Ledger {
 
 /// One run of `prove`, as its lanes share it.
 pub struct Case {
-    /// Of the user's own model.
-    pub instances: Instances,
+    pub question: Question,
     pub asked: Vec<PropertyId>,
     pub options: Options,
     pub scheduler: Scheduler,
@@ -80,8 +80,8 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn new(instances: Instances, asked: Vec<PropertyId>, options: Options, scheduler: Scheduler) -> Self {
-        Case { instances, asked, options, scheduler, ledger: Mutex::default() }
+    pub fn new(question: Question, asked: Vec<PropertyId>, options: Options, scheduler: Scheduler) -> Self {
+        Case { question, asked, options, scheduler, ledger: Mutex::default() }
     }
 
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -100,7 +100,7 @@ impl Case {
     pub fn open(&self) -> Vec<PropertyId> {
         let ledger = self.ledger();
         // This language has no run-time errors to search for.
-        let is_idle = |id: PropertyId| self.instances.model.language == Language::Cubicle && id.is_built_in();
+        let is_idle = |id: PropertyId| self.question.model.language == Language::Cubicle && id.is_built_in();
         let open: Vec<_> = self.asked.iter().copied().filter(|&id| !ledger.is_settled(id)).collect();
         if open.iter().all(|&id| is_idle(id)) { Vec::new() } else { open }
     }

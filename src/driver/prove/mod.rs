@@ -9,16 +9,18 @@ mod audit;
 mod by_clauses;
 mod by_views;
 mod easy;
+mod encoding;
 mod guided;
 mod ledger;
 mod refute;
 mod saved;
+mod sequel;
 mod stages;
 mod subject;
 mod verdict;
 
-use super::instances::Instances;
 use super::outcome::Outcome;
+use super::question::{Question, Terms};
 use super::schedule::Scheduler;
 use crate::budget::Budget;
 use crate::evidence::LemmaFile;
@@ -44,6 +46,7 @@ pub enum Engine {
 pub struct Options {
     /// With none, all that `prove` can decide.
     pub properties: Vec<PropertyId>,
+    pub terms: Terms,
     pub engine: Engine,
     pub m: Option<u8>,
     pub strict: bool,
@@ -66,10 +69,20 @@ impl Options {
 }
 
 pub fn prove(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
-    judge(model, options, budget).unwrap_or_else(Outcome::from)
+    let mut outcome = judge(model, options, budget);
+    sequel::add(model, options, budget, &mut outcome);
+    outcome
 }
 
-fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outcome, Diagnostic> {
+fn judge(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
+    match Question::new(model, options.terms) {
+        Ok(question) => run(question, options, budget).unwrap_or_else(Outcome::from),
+        Err(obstacles) => obstacles.into(),
+    }
+}
+
+fn run(question: Question, options: &Options, limits: &Budget) -> Result<Outcome, Diagnostic> {
+    let model = question.model.clone();
     let asked = match &options.properties[..] {
         [] => model.property_ids().filter(|&id| model[id].is_safety()).collect(),
         named => named.to_vec(),
@@ -77,11 +90,10 @@ fn judge(model: &Arc<Model>, options: &Options, limits: &Budget) -> Result<Outco
     if let Some(property) = asked.iter().map(|&id| &model[id]).find(|property| !property.is_safety()) {
         return Err(Diagnostic::general(format!("`prove` cannot decide `{}`; check it with `explore`", property.name)));
     }
-    let instances = Instances::of(model)?;
     // The search for bugs gives up first, and leaves the proof room to go on.
     let memory = limits.memory().map_or(DEFAULT_SEARCH_MEMORY, |limit| limit / 4 * 3);
     Scheduler::run(limits, Lane::Proof.share(), |scheduler, budget| {
-        let case = Arc::new(Case::new(instances, asked, options.clone(), scheduler.clone()));
+        let case = Arc::new(Case::new(question, asked, options.clone(), scheduler.clone()));
         stages::run(Lane::Opening, &case, budget)?;
         for lane in [Lane::Sizes, Lane::Walks] {
             let case = case.clone();

@@ -18,7 +18,7 @@ const STEPS: u64 = 100;
 
 /// With unbounded integers a small instance may never end, and must not hide a larger one's bug.
 pub fn may_be_endless(attempt: &Attempt) -> bool {
-    let instances = &attempt.case.instances;
+    let instances = &attempt.case.question.instances;
     instances.parameter.is_some() && instances.model.places().iter().any(|&(_, ty, _)| ty == TypeId::INTEGER)
 }
 
@@ -37,7 +37,7 @@ pub fn every_size(attempt: &mut Attempt, states: u64) -> Step {
 
 fn in_turn(&mut Attempt { case, budget, .. }: &mut Attempt, count: u64, states: u64) -> Step {
     let mut gap = None;
-    for (n, instance) in case.instances.up_to(count).filter(|(n, _)| !case.ledger().searched.contains(n)) {
+    for (n, instance) in case.question.instances.up_to(count).filter(|(n, _)| !case.ledger().searched.contains(n)) {
         let place = n.map(|n| format!("at N = {n}, ")).unwrap_or_default();
         // A bug ends a search, and the other properties get another at the same size.
         while let open @ [_, ..] = &case.open()[..] {
@@ -73,7 +73,7 @@ fn in_turn(&mut Attempt { case, budget, .. }: &mut Attempt, count: u64, states: 
 pub fn walks(&mut Attempt { case, budget, .. }: &mut Attempt, firings: u64) -> Step {
     let walk = |n: Size, properties: &[PropertyId]| {
         let is_worth = budget.check().is_ok() && !properties.is_empty() && !case.ledger().searched.contains(&n);
-        let instance = is_worth.then(|| case.instances.at(n).ok()).flatten();
+        let instance = is_worth.then(|| case.question.instances.at(n).ok()).flatten();
         let depth = (STEPS * n.unwrap_or(SMALL)) as u32;
         let traces = instance.map(|instance| bugs::walk(&instance, properties, depth, firings, budget));
         let found = traces.into_iter().flatten().map(|replayed| {
@@ -83,7 +83,7 @@ pub fn walks(&mut Attempt { case, budget, .. }: &mut Attempt, firings: u64) -> S
         });
         found.collect::<Vec<_>>()
     };
-    let (sizes, mut at) = (case.instances.sizes(ALL), 0);
+    let (sizes, mut at) = (case.question.instances.sizes(ALL), 0);
     while at < sizes.len() {
         let mut properties = case.open();
         properties.retain(|id| !case.ledger().bugs.contains_key(id));

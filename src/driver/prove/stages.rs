@@ -6,7 +6,7 @@
 
 use super::attempt::{Attempt, Failure, Flow, Step};
 use super::subject::Subject;
-use super::{Case, audit, by_clauses, by_views, easy, guided, refute, saved};
+use super::{Case, audit, by_clauses, by_views, easy, encoding, guided, refute, saved};
 use crate::budget::Budget;
 use crate::driver::schedule::Share;
 use crate::driver::start;
@@ -46,17 +46,21 @@ const STAGES: &[(Lane, &str, Condition, Action, u64)] = &[
     (Opening, "options",              by_views::are_restricted,     by_views::check_options,      0),
     (Opening, "initial state",        always,                       initial_state,                0),
 
+    (Proof,   "encoding",             encoding::is_needed,          encoding::plan,               0),
     (Proof,   "saved lemmas",         saved::apply,                 saved::recheck,               0),
     (Proof,   "clauses",              by_clauses::are_open,         by_clauses::search,           15_000),
+    (Proof,   "layout",               encoding::is_blamed,          encoding::refine,             0),
     (Proof,   "easy properties",      easy::may_exist,              easy::settle,                 15_000),
     (Proof,   "smaller arrays",       guided::lacks_guesses,        guided::by_smaller_arrays,    150_000),
     (Proof,   "more clauses",         by_clauses::are_open,         by_clauses::search,           135_000),
     (Proof,   "declared data",        by_clauses::vary_data,        by_clauses::at_declared_size, 150_000),
     (Proof,   "unread variables",     by_clauses::are_blocked,      by_clauses::with_unread,      150_000),
-    (Proof,   "abstraction",          guided::lacks_guesses,        guided::by_abstraction,       150_000),
+    (Proof,   "abstraction",          guided::may_abstract,         guided::by_abstraction,       150_000),
     (Proof,   "harder properties",    easy::may_exist,              easy::settle,                 150_000),
     (Proof,   "clauses from hints",   by_clauses::are_open,         by_clauses::from_all_known,   3_000_000),
+    (Proof,   "layout again",         encoding::is_blamed,          encoding::refine,             0),
     (Proof,   "views",                by_views::apply,              by_views::search,             150_000),
+    (Proof,   "enough processes",     encoding::may_lack_processes, encoding::grant_processes,    0),
     (Proof,   "the other properties", has_failed,                   easy::set_aside,              0),
     (Proof,   "audit",                audit::is_loose,              audit::briefly,               300),
     (Proof,   "strict audit",         audit::is_strict,             audit::strictly,              3_000_000),
@@ -71,7 +75,7 @@ const STAGES: &[(Lane, &str, Condition, Action, u64)] = &[
 
 /// Runs a lane to its end, or to that of the budget. An error is one in the user's input.
 pub fn run(lane: Lane, case: &Case, budget: &Budget) -> Result<(), Diagnostic> {
-    let mut subject = Subject::new(case.instances.model.clone(), case.asked.clone());
+    let mut subject = Subject::new(&case.question, case.asked.clone());
     while budget.check().is_ok() {
         let own = budget.child(None);
         if lane == Proof {
@@ -116,7 +120,7 @@ fn has_failed(attempt: &Attempt) -> bool {
 }
 
 fn initial_state(attempt: &mut Attempt, _: u64) -> Step {
-    start::require(&attempt.case.instances, attempt.budget).map_err(Failure::Error)?;
+    start::require(&attempt.case.question.instances, attempt.budget).map_err(Failure::Error)?;
     Ok(Flow::Next)
 }
 

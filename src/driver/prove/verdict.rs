@@ -7,6 +7,7 @@ use crate::budget::Stop;
 use crate::driver::outcome::{Answer, Outcome, Verdict};
 use crate::driver::schedule::DEFAULT_TIME;
 use crate::driver::scope;
+use crate::lower::Obstacle;
 use crate::model::Language;
 use crate::source::Diagnostic;
 
@@ -19,7 +20,7 @@ pub struct Ending {
 }
 
 pub fn outcome(case: &Case, ending: &Ending) -> Outcome {
-    let (ledger, model) = (case.ledger(), &case.instances.model);
+    let (ledger, model) = (case.ledger(), &case.question.model);
     let mut outcome = Outcome::undecided();
     for id in &case.asked {
         let answer = match (ledger.bugs.get(id), &ledger.record) {
@@ -30,13 +31,20 @@ pub fn outcome(case: &Case, ending: &Ending) -> Outcome {
         outcome.add(&model[*id].name, answer);
     }
     outcome.notes.clone_from(&ledger.on_saved);
-    ledger.record.iter().for_each(|record| describe_proof(record, &mut outcome));
+    let extent = scope::extent(&case.question, ledger.record.as_ref().map(|record| &record.proof));
+    if let Some(record) = &ledger.record {
+        outcome.scope = scope::of_proof(&case.question, &extent);
+        describe_proof(record, &mut outcome);
+    }
     match outcome.verdict() {
         Verdict::Violated => describe_bugs(case, &ledger, &mut outcome),
         Verdict::Unknown => describe_failure(case, &ledger, ending, &mut outcome),
         _ => {}
     }
-    outcome.scope.push(scope::unchecked(model, &case.asked));
+    outcome
+        .scope
+        .extend(scope::premises(&case.question, &extent).into_iter().chain([scope::unchecked(model, &case.asked)]));
+    outcome.extent = Some(extent);
     outcome.vacuity.extend(scope::lack_of_properties(model));
     if let (true, Verdict::Proved, Some(record)) = (case.options.strict, outcome.verdict(), &ledger.record) {
         judge_strictly(record, ending, &mut outcome);
@@ -48,7 +56,8 @@ pub fn outcome(case: &Case, ending: &Ending) -> Outcome {
 fn reason(ledger: &Ledger, ending: &Ending) -> Diagnostic {
     match (&ledger.failure, &ending.proof) {
         _ if ending.search == Some(Stop::Interrupted) => Stop::Interrupted.into(),
-        (Some(Failure::Refused(cause) | Failure::Error(cause)), _) => cause.clone(),
+        (Some(Failure::Refused(obstacles)), _) => obstacles.clone().first(),
+        (Some(Failure::Error(cause)), _) => cause.clone(),
         (Some(Failure::Blocked(blocked)), _) => blocked.reason.clone(),
         (_, Some(stop)) | (Some(Failure::Stopped(stop)), _) => stop.clone().into(),
         (Some(Failure::OutOfWork) | None, None) => {
@@ -58,7 +67,6 @@ fn reason(ledger: &Ledger, ending: &Ending) -> Diagnostic {
 }
 
 fn describe_proof(record: &Record, outcome: &mut Outcome) {
-    outcome.scope = scope::of_proof(&record.proof);
     outcome.notes.extend_from_slice(&record.notes);
     outcome.statistics.clone_from(&record.figures.statistics);
     outcome.rounds.clone_from(&record.figures.rounds);
@@ -88,7 +96,7 @@ fn judge_strictly(record: &Record, ending: &Ending, outcome: &mut Outcome) {
 }
 
 fn describe_bugs(case: &Case, ledger: &Ledger, outcome: &mut Outcome) {
-    let model = &case.instances.model;
+    let model = &case.question.instances.model;
     for (&id, (violation, rank)) in &ledger.bugs {
         let name = &model[id].name;
         let smaller = if violation.n.is_some() { "at a smaller N, or " } else { "" };
@@ -98,9 +106,10 @@ fn describe_bugs(case: &Case, ledger: &Ledger, outcome: &mut Outcome) {
             Rank::Provisional => Some(format!("`{name}` fails in a random run, and may fail {smaller}in fewer steps.")),
         });
     }
-    outcome.scope.push(match case.instances.parameter {
+    outcome.scope.push(match case.question.instances.parameter {
         Some((_, size)) => {
-            format!("Sizes were searched from {} = 1 upwards; other types kept their declared size.", model[size].name)
+            let (size, least) = (&model[size].name, case.question.instances.least);
+            format!("Sizes were searched from {size} = {least} upwards; other types kept their declared size.")
         }
         None => ONE_INSTANCE.into(),
     });
@@ -109,10 +118,16 @@ fn describe_bugs(case: &Case, ledger: &Ledger, outcome: &mut Outcome) {
 const ONE_INSTANCE: &str = "Only the instance that the model declares was searched.";
 
 fn describe_failure(case: &Case, ledger: &Ledger, ending: &Ending, outcome: &mut Outcome) {
-    let model = &case.instances.model;
+    let model = &case.question.instances.model;
     match &ledger.failure {
-        Some(Failure::Refused(_)) => {
-            outcome.advice.push("Rewrite that construct; docs/method.md lists what can be proved for every N.".into())
+        Some(Failure::Refused(obstacles)) => {
+            outcome.obstacles.clone_from(&obstacles.0);
+            outcome
+                .advice
+                .push("Rewrite what is named above; docs/networks.md shows how to write a model for a proof.".into());
+        }
+        Some(Failure::Blocked(blocked)) if blocked.is_fragment => {
+            outcome.obstacles.push(Obstacle { cause: blocked.reason.clone(), remedy: None, is_encodable: false });
         }
         Some(Failure::Blocked(blocked)) => {
             let advice = "If safety rests on \"some process has it\", keep that process in a variable, so that a lemma can name it.";
@@ -141,7 +156,7 @@ fn describe_failure(case: &Case, ledger: &Ledger, ending: &Ending, outcome: &mut
     if model.language != Language::Cubicle {
         outcome.advice.push("Check one size in full with `paramcheck explore -n N`.".into());
     }
-    outcome.scope.push(match case.instances.parameter {
+    outcome.scope.push(match case.question.instances.parameter {
         Some((_, size)) => format!(
             "What is unknown was checked only at the values of {} searched, with other types at their declared size.",
             model[size].name

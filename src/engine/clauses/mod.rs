@@ -138,7 +138,7 @@ impl<'s, 'o> Search<'s, 'o> {
 
     /// How long random runs are. Longer ones cost more than the wrong guesses that they save.
     fn steps(&self) -> usize {
-        (20 * self.prover.system.rules.len()).min(10_000)
+        (20 as usize * self.prover.system.rules.len()).min(10_000 as usize)
     }
 
     /// How often random runs fired each of the system's rules.

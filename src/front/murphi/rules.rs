@@ -37,6 +37,8 @@ impl Reader<'_> {
             ast::ItemKind::Claim(ast::ClaimKind::Assume, claim) => {
                 let assumption = self.predicate(claim)?;
                 self.model.assumptions.push(assumption);
+                let name = self.title("assume", claim.name);
+                self.model.assumed.push(name);
             }
             ast::ItemKind::Liveness(claim) => self.property("liveness", claim, PropertyKind::Liveness, span)?,
             ast::ItemKind::Ruleset(binders, items) => {

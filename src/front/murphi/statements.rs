@@ -142,7 +142,11 @@ impl Reader<'_> {
         Ok(match kind {
             ast::ClaimKind::Assert => StmtKind::Assert(condition, property("assert", PropertyKind::Assertion)),
             ast::ClaimKind::Cover => StmtKind::Cover(condition, property("cover", PropertyKind::Cover(None))),
-            ast::ClaimKind::Assume => StmtKind::Assume(condition),
+            ast::ClaimKind::Assume => {
+                let name = self.title("assume", claim.name);
+                self.model.assumed.push(name);
+                StmtKind::Assume(condition)
+            }
         })
     }
 

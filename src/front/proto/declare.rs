@@ -215,6 +215,8 @@ impl Reader<'_> {
         let (keyword, kind) = match claim {
             Claim::Assume => {
                 self.model.assumptions.push(predicate);
+                let name = self.property_name("assume", name);
+                self.model.assumed.push(name);
                 return Ok(());
             }
             Claim::Lemma => ("lemma", PropertyKind::Invariant(predicate)),

@@ -10,17 +10,24 @@ use crate::system::{Claim, TermId};
 use std::rc::Rc;
 
 const MAX_TERMS: usize = 4_000_000;
+/// How many earlier hazards a new one is compared with.
+const RECENT_HAZARDS: usize = 64;
 const MAX_DEPTH: usize = 64;
 /// A `while` loop is unrolled this often; that it has then ended is proved with the properties.
 const WHILE_ROUNDS: usize = 32;
 
 impl Executor<'_> {
     pub fn hazard(&mut self, claim: Claim, when: TermId) {
-        if when != TermId::FALSE {
-            let condition = self.build.and(self.flow.assumed.iter().chain(&self.flow.path).copied().chain([when]));
-            if condition != TermId::FALSE {
-                self.flow.hazards.push(Hazard { claim, condition, exact: self.flow.open.is_empty() });
-            }
+        if when == TermId::FALSE {
+            return;
+        }
+        let here = self.build.and(self.flow.assumed.iter().chain(&self.flow.path).copied());
+        let when = self.build.given(here, when);
+        let condition = self.build.and([here, when]);
+        // Whatever goes wrong only after an earlier failure of the same claim needs no goal.
+        let is_covered = |earlier: &Hazard| earlier.claim == claim && self.build.entails(condition, earlier.condition);
+        if condition != TermId::FALSE && !self.flow.hazards.iter().rev().take(RECENT_HAZARDS).any(is_covered) {
+            self.flow.hazards.push(Hazard { claim, condition, exact: self.flow.open.is_empty() });
         }
     }
 
@@ -213,7 +220,7 @@ impl Executor<'_> {
         match self.budget.check() {
             Err(stop) => {
                 let cause = Diagnostic::unsupported(span, stop.to_string());
-                Err(Failure::Halt(vec![Obstacle { cause, remedy: None }]))
+                Err(Failure::Halt(vec![Obstacle { cause, remedy: None, is_encodable: false }]))
             }
             _ if self.build.terms.count() > MAX_TERMS => {
                 too_large(span, format!("code that expands past {MAX_TERMS} terms"))

@@ -38,7 +38,7 @@ pub struct RuleRow {
 impl Claims {
     pub fn new(run: &Run) -> Option<Self> {
         let (outcome, model) = (&run.outcome, run.model.as_ref()?);
-        let system = outcome.proof()?.proved.system();
+        let extent = outcome.proof().and(outcome.extent.as_ref())?;
         let with = |verdict| {
             outcome
                 .properties
@@ -46,15 +46,19 @@ impl Claims {
                 .filter(move |found| found.answer.verdict() == verdict)
                 .map(|found| found.name.clone())
         };
-        let sizes = match system.size_constant {
-            Some(_) => "For every number of processes.",
-            None => "For the one instance that the model declares.",
+        let sizes = match (extent.every_n, extent.min_n) {
+            (false, _) => "For the one instance that the model declares.".into(),
+            (true, 1) => "For every number of processes.".into(),
+            (true, least) => format!("For every number of processes from {least} on."),
         };
-        let mut proved = vec![with(Verdict::Proved).collect::<Vec<_>>().join(", "), sizes.into()];
-        proved.extend(system.sorts.iter().skip(1).map(|sort| format!("For every size of {}.", sort.name)));
+        let mut proved = vec![with(Verdict::Proved).collect::<Vec<_>>().join(", "), sizes];
+        proved.extend(extent.any_size.iter().map(|name| format!("For every size of {name}.")));
         let mut assumed: Vec<_> =
             model.assumptions.iter().map(|assumption| run.source.quote(assumption.condition.span, 200)).collect();
-        assumed.extend(system.fixed_sizes.iter().map(|(name, size)| format!("{name} has size {size}.")));
+        assumed.extend((!extent.assumes.is_empty()).then(|| format!("The assumptions {}.", extent.assumes.join(", "))));
+        assumed.extend(extent.fixed_sizes.iter().map(|(name, size)| format!("{name} has size {size}.")));
+        assumed.extend(extent.sizes.iter().map(|name| format!("{name} is the number of processes.")));
+        assumed.extend(extent.unbounded.iter().map(|name| format!("{name} always has room.")));
         let is_answered = |name: &String| outcome.properties.iter().any(|found| found.name == *name);
         let mut unchecked: Vec<_> =
             model.properties.iter().map(|property| property.name.clone()).filter(|name| !is_answered(name)).collect();
@@ -84,7 +88,7 @@ pub fn lemmas_and_rules(run: &Run, lines: Lines) -> (Lemmas, Vec<RuleRow>) {
         let needing: BTreeSet<_> =
             needing.filter_map(|name| rules.iter().position(|rule| rule.name == *name)).collect();
         needing.iter().for_each(|&rule| rules[rule].lemmas.push(at + 1));
-        let variables = variables(&text, |name| proof.model.globals.iter().any(|global| global.name == name));
+        let variables = variables(&text, |name| model.globals.iter().any(|global| global.name == name));
         lemmas.variables.extend(variables.iter().cloned());
         lemmas.rows.push(LemmaRow {
             text,

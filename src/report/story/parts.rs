@@ -163,7 +163,7 @@ impl<'m> Parts<'m> {
 /// The process type, and then the other members of each union that has it.
 fn party_types(model: &Model) -> Vec<TypeId> {
     let scalarset = || model.types.iter().position(|ty| matches!(ty.kind, TypeKind::Scalarset { .. }));
-    let inferred = || crate::analysis::sizes::infer_size(model).ok().flatten().map(|(ty, _)| ty);
+    let inferred = || crate::analysis::roles::infer_size(model).ok().flatten().map(|(ty, _)| ty);
     let process = model.process_type.or_else(inferred).or_else(|| scalarset().map(TypeId::new));
     let parameters = || {
         model.rules.iter().flat_map(|rule| rule.parameters()).flat_map(|binder| model.members(model[binder.local].ty))

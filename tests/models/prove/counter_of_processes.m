@@ -1,4 +1,4 @@
--- expect: prove --timeout 2 => unknown reason~grows with N but is not the process type
+-- expect: prove => proved
 const N: 2;
 type P: scalarset(N);
 var on: array [P] of boolean; count: 0..N;
