@@ -1,5 +1,6 @@
 //! Facts about a model, each computed in one place. Nothing here changes a model.
 
+pub mod buffers;
 pub mod fold;
 pub mod footprint;
 pub mod pieces;

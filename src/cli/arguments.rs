@@ -102,6 +102,9 @@ pub struct Prove {
     /// Write an SMT-LIB 2 script; the proof holds when every check-sat answers unsat
     #[arg(long, value_name = "FILE")]
     pub certificate: Option<PathBuf>,
+    /// Write the invariants and lemmas as a SystemVerilog checker module
+    #[arg(long, value_name = "FILE")]
+    pub sva: Option<PathBuf>,
     /// Fail when a rule never fires, a premise never holds, or there is no property
     #[arg(long)]
     pub strict: bool,
@@ -136,6 +139,9 @@ pub struct Check {
     /// Write an SMT-LIB 2 script; the proof holds when every check-sat answers unsat
     #[arg(long, value_name = "FILE")]
     pub certificate: Option<PathBuf>,
+    /// Write the invariants and lemmas as a SystemVerilog checker module
+    #[arg(long, value_name = "FILE")]
+    pub sva: Option<PathBuf>,
     #[command(flatten)]
     pub terms: Terms,
     #[command(flatten)]
@@ -395,6 +401,14 @@ impl Task {
         match self {
             Task::Prove(task) => task.certificate.as_ref(),
             Task::Check(task) => task.certificate.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn sva(&self) -> Option<&PathBuf> {
+        match self {
+            Task::Prove(task) => task.sva.as_ref(),
+            Task::Check(task) => task.sva.as_ref(),
             _ => None,
         }
     }

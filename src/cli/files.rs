@@ -24,6 +24,7 @@ pub fn check_destinations(task: &Task) -> Result<(), Diagnostic> {
         ("--lemmas", task.lemmas()),
         ("--certificate", task.certificate()),
         ("--trace", common.trace.as_ref()),
+        ("--sva", task.sva()),
         ("--vcd", common.vcd.as_ref()),
     ];
     if let Some((option, _)) = for_one_model.iter().find(|(_, path)| path.is_some() && task.models().len() > 1) {

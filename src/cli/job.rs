@@ -31,8 +31,9 @@ pub fn run(task: &Task, path: &Path, budget: &Budget) -> (Run, Vec<Output>) {
             Err(stop) => outcome.notes.push(format!("the report lacks the rules that need each lemma: {stop}")),
         }
     }
-    let run = Run::new(task.name(), source, model, outcome);
-    let outputs = outputs(task, &run);
+    let mut run = Run::new(task.name(), source, model, outcome);
+    let mut outputs = outputs(task, &run);
+    outputs.extend(checker_module(task, &mut run));
     (run, outputs)
 }
 
@@ -187,6 +188,17 @@ pub fn selected(model: &Model, selection: &Selection) -> Result<Vec<PropertyId>,
 fn parse<T>(path: &Path, parse: impl FnOnce(&File) -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
     let source = Source::read(path)?;
     parse(source.main()).map_err(|cause| Diagnostic::general(cause.located(&source)))
+}
+
+/// The `--sva` file of a proof. What it lacks becomes a note.
+fn checker_module(task: &Task, run: &mut Run) -> Option<Output> {
+    let (path, proof, model) = (task.sva()?, run.outcome.answer.proof()?, run.model.as_ref()?);
+    let (model, unstated) =
+        crate::driver::convert::with_proof(model, &run.source, &task.common().reading.defines, proof);
+    let (text, lacking) = crate::report::sva::document(run, &model, unstated);
+    let names: Vec<_> = lacking.iter().filter_map(|claim| Some(claim.rsplit_once(": ")?.0)).collect();
+    run.outcome.notes.push(format!("The assertions lack {}; the file says why.", names.join(", ")));
+    Some(Output { kind: "assertions", path: path.clone(), text })
 }
 
 fn outputs(task: &Task, run: &Run) -> Vec<Output> {

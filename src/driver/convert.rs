@@ -1,11 +1,13 @@
 //! `convert`: prepares a model for printing in another language.
 
+use super::outcome::Proof;
 use crate::budget::Budget;
-use crate::evidence::{Body, LemmaFile, show};
+use crate::evidence::{Body, Lemma, LemmaFile, show};
 use crate::front::{self, Defines};
 use crate::lower::{self, Data};
 use crate::model::{Language, Model, Property, PropertyKind};
 use crate::source::{Diagnostic, File, Source};
+use crate::system::System;
 
 /// The model with saved lemmas as further invariants, so that another tool can test them.
 ///
@@ -27,24 +29,73 @@ pub fn with_lemmas(
     if file.resolve(&system).iter().any(Result::is_err) {
         system = lower::lower_whole(model, &properties, data, budget).map_err(lower::Obstacles::first)?;
     }
-    let mut text = String::new();
+    let mut texts = Vec::new();
     for (lemma, number) in file.resolve(&system).into_iter().zip(1..) {
         let refuse = |cause: &str| Diagnostic::general(format!("lemma {number} {cause}"));
         let lemma = lemma.map_err(|cause| refuse(&format!("does not fit the model: {cause}")))?;
-        let shown = show(model, &system, &lemma);
-        text += &match (model.language, lemma.body) {
-            (_, Body::Views { .. }) => return Err(refuse("is a set of views, which has no form as an invariant")),
-            (Language::Promela, _) => return Err(refuse("has no form in Promela")),
-            (Language::Proto, _) => format!("\ninvariant lemma_{number}: {shown};\n"),
-            (Language::Murphi, _) => format!("\ninvariant \"lemma_{number}\" {shown};\n"),
-            (Language::Cubicle, _) => format!("\n{shown}\n"),
-        };
+        texts.push((number, declaration(model, &system, &lemma, number).map_err(refuse)?));
     }
-    source.add_part(File::new("the lemmas", text));
+    extended(model, source, defines, &texts)
+}
+
+/// The model with the lemmas of a proof as further invariants, and a sentence for each that its
+/// language cannot state.
+pub fn with_proof(model: &Model, source: &Source, defines: &Defines, proof: &Proof) -> (Model, Vec<String>) {
+    let (mut texts, mut lacking) = (Vec::new(), Vec::new());
+    for (lemma, number) in proof.proved.lemmas().iter().zip(1..) {
+        match declaration(&proof.model, proof.proved.system(), lemma, number) {
+            Ok(text) => texts.push((number, text)),
+            Err(cause) => lacking.push(format!("lemma_{number}: it {cause}")),
+        }
+    }
+    let read = |texts: &[(usize, String)]| extended(model, &mut source.clone(), defines, texts);
+    let model = read(&texts)
+        .or_else(|_| {
+            let unread = texts.extract_if(.., |text| read(std::slice::from_ref(text)).is_err());
+            lacking.extend(
+                unread.map(|(number, _)| format!("lemma_{number}: it speaks of variables that only the proof has")),
+            );
+            read(&texts)
+        })
+        .unwrap_or_else(|cause| {
+            lacking.push(format!("the lemmas: {}", cause.message));
+            model.clone()
+        });
+    (model, lacking)
+}
+
+fn declaration(model: &Model, system: &System, lemma: &Lemma, number: usize) -> Result<String, &'static str> {
+    let shown = show(model, system, lemma);
+    match (model.language, &lemma.body) {
+        (_, Body::Views { .. }) => Err("is a set of views, which has no form as an invariant"),
+        (Language::Promela, _) => Err("has no form in Promela"),
+        (Language::Proto, _) => Ok(format!("\ninvariant {}: {shown};\n", name(model, number))),
+        (Language::Murphi, _) => Ok(format!("\ninvariant \"{}\" {shown};\n", name(model, number))),
+        (Language::Cubicle, _) => Ok(format!("\n{shown}\n")),
+    }
+}
+
+/// `lemma_7`, unless a property of the model has that name.
+fn name(model: &Model, number: usize) -> String {
+    let mut name = format!("lemma_{number}");
+    while model.properties.iter().any(|property| property.name == name) {
+        name.push('_');
+    }
+    name
+}
+
+/// Reads the model again with the declarations of some lemmas, each with its number.
+fn extended(
+    model: &Model,
+    source: &mut Source,
+    defines: &Defines,
+    texts: &[(usize, String)],
+) -> Result<Model, Diagnostic> {
+    source.add_part(File::new("the lemmas", texts.iter().map(|(_, text)| &**text).collect()));
     let mut extended = front::read(source, model.language, defines, None)?;
     // Cubicle's `invariant` is a hint.
-    let hints = extended.hints.split_off(model.hints.len()).into_iter().zip(1..);
-    extended.properties.extend(hints.map(|(hint, number)| Property { name: format!("lemma_{number}"), ..hint }));
+    let hints = extended.hints.split_off(model.hints.len()).into_iter().zip(texts);
+    extended.properties.extend(hints.map(|(hint, (number, _))| Property { name: name(model, *number), ..hint }));
     extended.process_type = model.process_type;
     Ok(extended)
 }

@@ -200,6 +200,7 @@ fn explore_explicitly(
         outcome.add(&model[id].name, Answer::of_search(replayed.cloned(), doubt(model, id, &explored)));
     }
     describe(model, &plan, &explored, &mut outcome);
+    super::peaks::measure(model, settings, &plan, &explored, budget, &mut outcome);
     outcome.notes.extend(long_traces);
     Ok(outcome)
 }

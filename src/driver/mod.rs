@@ -8,6 +8,7 @@ pub mod convert;
 pub mod explore;
 mod instances;
 pub mod outcome;
+mod peaks;
 pub mod prove;
 pub mod question;
 mod quick;

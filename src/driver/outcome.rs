@@ -189,6 +189,10 @@ pub struct Outcome {
     /// Each rule, and how often a search fired it.
     pub coverage: Vec<(String, u64)>,
     pub states: Option<u128>,
+    /// The most messages that each buffer holds in one place, where the search shows it.
+    pub peaks: Vec<(String, u64)>,
+    /// Sentences: how deep each buffer must be.
+    pub depths: Vec<String>,
     pub bounds: Vec<(String, u64)>,
     /// The program behind the bounds in LP format, when it is asked for.
     pub linear_program: Option<String>,
@@ -214,6 +218,8 @@ impl Outcome {
             rounds: Vec::new(),
             coverage: Vec::new(),
             states: None,
+            peaks: Vec::new(),
+            depths: Vec::new(),
             bounds: Vec::new(),
             linear_program: None,
         }

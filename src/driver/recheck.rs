@@ -74,7 +74,9 @@ fn judge(question: &Question, file: &LemmaFile, asked: &[PropertyId], budget: &B
             .extend((!options.is_empty()).then(|| format!("The lemmas were found with {}.", options.join(" "))));
         outcome.advice.push("The model may still be safe: `prove` keeps the lemmas that hold and finds more.".into());
     }
-    Ok(Outcome { extent: Some(extent), ..outcome })
+    outcome.extent = Some(extent);
+    super::peaks::proved(question, &mut outcome);
+    Ok(outcome)
 }
 
 /// Judges the lemmas as a proof of some properties.

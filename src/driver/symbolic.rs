@@ -75,6 +75,7 @@ fn describe(model: &Model, options: &Options, report: &Report, outcome: &mut Out
     outcome.statistics.push(("state_bits", report.bits.into()));
     outcome.statistics.push(("bdd_nodes", report.nodes.into()));
     outcome.scope.push(super::explore::instance(model));
+    super::peaks::record(model, &report.peaks, !report.is_reduced, outcome);
     if report.is_reduced {
         outcome.notes.push("Partial-order reduction is on, so not every reachable state is counted.".into());
     }

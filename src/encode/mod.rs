@@ -7,6 +7,7 @@
 
 mod condition;
 mod counters;
+mod depth;
 mod fold;
 mod inline;
 mod networks;

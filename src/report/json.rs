@@ -77,6 +77,8 @@ fn answer(run: &Run) -> Value {
         "warnings": outcome.warnings.iter().map(|warning| warning.located(&run.source)).collect::<Value>(),
         "statistics": outcome.statistics.iter().cloned().collect::<Value>(),
         "rounds": rounds.collect::<Value>(),
+        "peaks": outcome.peaks.iter().cloned().collect::<Value>(),
+        "depths": outcome.depths,
         "coverage": outcome.coverage.iter().cloned().collect::<Value>(),
         "sha256": origin.as_ref().map(|origin| &origin.model_sha256),
         "sources": Vec::from_iter(run.source.files.iter().map(|file| file.path.to_string_lossy()).filter(|_| run.source.files.len() > 1)),

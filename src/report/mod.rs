@@ -6,6 +6,7 @@ pub mod html;
 pub mod json;
 pub mod junit;
 mod story;
+pub mod sva;
 pub mod terminal;
 pub mod trace;
 pub mod vcd;

@@ -158,6 +158,7 @@ pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
     let mut add =
         |label, sentences: &[String]| remarks.extend(sentences.iter().map(|sentence| (label, sentence.clone())));
     add("scope", &outcome.scope);
+    add("depth", &outcome.depths);
     add("vacuous", &outcome.vacuity);
     add("note", &outcome.notes);
     if let Some(step) = &outcome.obstacle {

@@ -45,6 +45,7 @@ pub fn outcome(case: &Case, ending: &Ending) -> Outcome {
         .scope
         .extend(scope::premises(&case.question, &extent).into_iter().chain([scope::unchecked(model, &case.asked)]));
     outcome.extent = Some(extent);
+    crate::driver::peaks::proved(&case.question, &mut outcome);
     outcome.vacuity.extend(scope::lack_of_properties(model));
     if let (true, Verdict::Proved, Some(record)) = (case.options.strict, outcome.verdict(), &ledger.record) {
         judge_strictly(record, ending, &mut outcome);

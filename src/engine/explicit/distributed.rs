@@ -71,8 +71,9 @@ pub fn search(machine: &Machine, plan: &Plan, predicates: &[PropertyId], cluster
         quit_at: plan.most_states.unwrap_or(u64::MAX),
     };
     let result = own.run();
-    let shared = cluster.share(&own.worker.fired);
-    for fired in shared.iter().flatten() {
+    let shared = cluster.share(&(own.worker.fired.clone(), own.worker.peaks.clone()));
+    for (fired, peaks) in shared.iter().flatten() {
+        own.report.raise_peaks(peaks);
         own.report.fired.iter_mut().zip(fired).for_each(|(total, part)| *total += part);
     }
     Report { stopped: result.err().or(shared.err()), ..own.report }

@@ -65,6 +65,8 @@ pub struct Report {
     pub depth: Option<u32>,
     /// How often each rule fired.
     pub fired: Vec<u64>,
+    /// The most that each [buffer](crate::analysis::buffers) held.
+    pub peaks: Vec<u64>,
     /// The first trace found for each broken property; `None` if no run follows its path.
     pub broken: BTreeMap<PropertyId, Option<Trace>>,
     pub covered: BTreeSet<PropertyId>,
@@ -78,6 +80,13 @@ pub struct Report {
     pub gap: Option<Diagnostic>,
     /// What ended the search early, if the budget or the store did.
     pub stopped: Option<Stop>,
+}
+
+impl Report {
+    pub(super) fn raise_peaks(&mut self, peaks: &[u64]) {
+        self.peaks.resize(peaks.len(), 0);
+        self.peaks.iter_mut().zip(peaks).for_each(|(peak, &other)| *peak = other.max(*peak));
+    }
 }
 
 pub fn search(machine: &Machine, plan: &Plan, budget: &Budget) -> Report {
@@ -148,6 +157,7 @@ fn search_in<S: Store>(shard: &(dyn Fn() -> S + Sync), machine: &Machine, plan: 
     let mut report = Report { stopped: result.err(), fired: vec![0; model.rules.len()], ..traversal.report };
     for worker in traversal.idle.into_inner().expect("no worker panics") {
         report.fired.iter_mut().zip(&worker.fired).for_each(|(total, part)| *total += part);
+        report.raise_peaks(&worker.peaks);
         if worker.runner.sampled() {
             report.gap = Some(Diagnostic::general("only a few values were tried for the unbounded integers"));
         }

@@ -5,6 +5,7 @@ use super::machine::{Machine, Runner, Step};
 use super::store::{NO_STATE, hash};
 use super::trace::Finale;
 use super::twophase::Hastener;
+use crate::analysis::buffers::{Buffers, Gauge};
 use crate::budget::{Budget, Meter};
 use crate::model::{Fault, LocalId, PropertyId, PropertyKind};
 use crate::source::Diagnostic;
@@ -66,6 +67,9 @@ pub struct Worker<'a> {
     deadlock: bool,
     /// How often each rule fired.
     pub fired: Vec<u64>,
+    gauges: Vec<Gauge>,
+    /// The most that each buffer held in a new state.
+    pub peaks: Vec<u64>,
 }
 
 impl<'a> Worker<'a> {
@@ -75,6 +79,7 @@ impl<'a> Worker<'a> {
         for (at, condition) in predicates.iter().filter_map(|&id| machine.property(id)).enumerate() {
             footprints[at % GROUPS].iter_mut().zip(&condition.footprint).for_each(|(all, own)| *all |= own);
         }
+        let Buffers { names, gauges } = Buffers::new(machine.model);
         Worker {
             machine,
             budget,
@@ -85,6 +90,8 @@ impl<'a> Worker<'a> {
             footprints,
             deadlock,
             fired,
+            gauges,
+            peaks: vec![0; names.len()],
         }
     }
 
@@ -162,6 +169,12 @@ impl<'a> Worker<'a> {
             chunk.fresh.push(u64::from(depth) << 32 | u64::from(state));
             if with_words {
                 chunk.fresh.extend(words.iter().copied());
+            }
+            for gauge in &self.gauges {
+                let (peak, bits) = (&mut self.peaks[gauge.buffer], &machine.program.layout.bits);
+                while gauge.above(*peak).is_some_and(|(cell, least)| bits[cell].get(words) >= least) {
+                    *peak += 1;
+                }
             }
             for (at, &property) in self.predicates.iter().enumerate() {
                 let is_stale = record[0] >> (32 + at % GROUPS) & 1 == 1;

@@ -13,6 +13,7 @@ mod machine;
 mod order;
 mod relation;
 
+use crate::analysis::buffers::Buffers;
 use crate::budget::{Budget, Stop};
 use crate::engine::bdd::{Bdd, BooleanFunction, Function};
 use crate::engine::independence::{self, Independence};
@@ -40,6 +41,8 @@ pub struct Report {
     pub nodes: usize,
     pub bits: usize,
     pub is_reduced: bool,
+    /// The most that each buffer held; empty if the search was cut short.
+    pub peaks: Vec<u64>,
 }
 
 /// Why a search ended early.
@@ -65,6 +68,9 @@ pub fn search(model: &Model, properties: &[PropertyId], reduce: bool, budget: &B
         let mut search =
             Reachability { relation, judge: Judge::new(model, properties), budget, reached, width: 0, iterations: 0 };
         let trace = search.run(independence.as_ref());
+        if matches!(trace, Ok(None)) && search.judge.gap.is_none() {
+            report.peaks = search.peaks(model).unwrap_or_default();
+        }
         let cells = &search.relation.cells;
         report.states = cells.count(&search.reached, search.width);
         (report.nodes, report.bits, report.iterations) = (search.reached.node_count(), search.width, search.iterations);
@@ -121,6 +127,20 @@ impl Reachability<'_> {
             Some(breach) => self.shortest(Some(breach)).map(Some),
             None => Ok(None),
         }
+    }
+
+    fn peaks(&self, model: &Model) -> Result<Vec<u64>, Stop> {
+        let (cells, Buffers { names, gauges }) = (&self.relation.cells, Buffers::new(model));
+        let (reached, mut peaks) = (cells.widened(&self.reached, self.width)?, vec![0; names.len()]);
+        for gauge in gauges {
+            for level in peaks[gauge.buffer]..gauge.capacity {
+                let Some((cell, exactly)) = gauge.above(level) else { break };
+                if reached.and(&cells.holds(cell, exactly)?)?.satisfiable() {
+                    peaks[gauge.buffer] = level + 1;
+                }
+            }
+        }
+        Ok(peaks)
     }
 
     /// Prepares the relation for some reached states, and gives them at the new width.

@@ -248,3 +248,17 @@ fn lemmas_are_filtered_by_variable_and_by_rule() {
         assert_eq!(browser.visible(".lemmas tr[id]"), json!(expected));
     }
 }
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_steps_that_a_failure_does_not_need_can_be_hidden() {
+    let arguments = ["simulate", "-n", "4", "--steps", "2000", "--seed", "1"];
+    let (mut browser, folder, answer) = report("protocols/german_buggy.proto", &arguments, 1280);
+    let steps = answer["trace"].as_array().unwrap();
+    let needed: Vec<_> =
+        (0..=steps.len()).filter(|&at| at == 0 || steps[at - 1]["needed"] == true).map(|at| at.to_string()).collect();
+    assert!(needed.len() <= steps.len(), "every step is needed");
+    browser.evaluate("document.querySelector('.fold').click()");
+    assert_eq!(browser.visible(".number"), json!(needed));
+    browser.photograph(&folder, "folded");
+}

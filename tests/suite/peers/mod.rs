@@ -6,4 +6,5 @@ mod rumur;
 mod rumur_lemmas;
 mod smt;
 mod spin;
+mod verilator;
 mod waveform;
