@@ -196,7 +196,9 @@ fn checker_module(task: &Task, run: &mut Run) -> Option<Output> {
     let (model, unstated) =
         crate::driver::convert::with_proof(model, &run.source, &task.common().reading.defines, proof);
     let (text, lacking) = crate::report::sva::document(run, &model, unstated);
-    let names: Vec<_> = lacking.iter().filter_map(|claim| Some(claim.rsplit_once(": ")?.0)).collect();
+    let mut names: Vec<_> = lacking.iter().filter_map(|claim| Some(claim.rsplit_once(": ")?.0.to_owned())).collect();
+    let lemmas = names.extract_if(.., |name| name.starts_with("lemma_")).count();
+    names.extend((lemmas > 0).then(|| format!("{lemmas} of the lemmas")));
     run.outcome.notes.push(format!("The assertions lack {}; the file says why.", names.join(", ")));
     Some(Output { kind: "assertions", path: path.clone(), text })
 }

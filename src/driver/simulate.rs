@@ -4,11 +4,12 @@ use super::outcome::{Answer, Outcome, Violation};
 use crate::budget::{Budget, Stop};
 use crate::check::{self, Rejection};
 use crate::evidence::{Ending, Trace};
-use crate::model::{Cell, Fault, Firing, Interpreter, Model, PropertyId, PropertyKind, Successor};
+use crate::model::{Cell, Fault, Firing, Interpreter, Model, PropertyId, PropertyKind, Successor, TypeId, Value};
 use crate::source::Diagnostic;
 use std::sync::Arc;
 
 pub const MAX_STEPS: u32 = 10_000;
+const START_TRIES: u32 = 1_000;
 
 /// A run that breaks no property.
 #[derive(Clone, Debug)]
@@ -94,7 +95,7 @@ fn run(
     let (mut interpreter, mut random) = (Interpreter::new(&model), fastrand::Rng::with_seed(options.seed));
     let start = match &options.start {
         Some(start) => Some((start.clone(), interpreter.fire(&model.starts[start.rule], start, &interpreter.blank()))),
-        None => random.choice(interpreter.initial_states()),
+        None => draw_start(&model, &mut interpreter, &mut random),
     };
     let (start, state) = start
         .filter(|(_, state)| *state != Err(Fault::Discarded))
@@ -126,6 +127,32 @@ fn run(
         walk.steps.push(firing);
         walk.states.push(next.map_err(|fault| End::of(fault, Ending::Fault))?);
     }
+}
+
+/// There may be too many initial states to list, so free choices are first tried at random.
+fn draw_start(model: &Model, interpreter: &mut Interpreter, random: &mut fastrand::Rng) -> Option<Successor> {
+    let (blank, mut firings) = (interpreter.blank(), Vec::new());
+    for (rule, start) in model.starts.iter().enumerate() {
+        let instances = interpreter.instances(&start.prefix, &blank).into_iter();
+        firings.extend(instances.map(|arguments| Firing { rule, arguments, choices: Vec::new() }));
+    }
+    for tried in 0..START_TRIES {
+        let mut firing = random.choice(&firings)?.clone();
+        let start = &model.starts[firing.rule];
+        let _ = interpreter.fire(start, &firing, &blank);
+        // Later tries leave more choices at their first value, which most assumptions allow.
+        let draw = |(first, ty): (Value, TypeId)| match ty == TypeId::INTEGER || random.u32(..START_TRIES) < tried {
+            true => first,
+            false => random.i128(model[ty].values()),
+        };
+        firing.choices = interpreter.choices().map(draw).collect();
+        let state = interpreter.fire(start, &firing, &blank);
+        if state != Err(Fault::Discarded) {
+            firing.choices = interpreter.choices().map(|(value, _)| value).collect();
+            return Some((firing, state));
+        }
+    }
+    random.choice(interpreter.initial_states())
 }
 
 fn check_invariants(model: &Model, interpreter: &mut Interpreter, state: &[Cell]) -> Result<(), End> {

@@ -58,3 +58,16 @@ fn steps_can_be_picked_and_undone() {
         "{said}"
     );
 }
+
+#[test]
+fn a_start_is_drawn_from_too_many_to_list() {
+    let folder = Scratch::new();
+    folder.write(
+        "free.cub",
+        "array A[proc] : bool\nvar X : bool\ninit { X = False }\ntransition go (i) { A[i] := True }",
+    );
+    let start =
+        |seed| folder.json(&["simulate", "free.cub", "-n", "50", "--steps", "0", "--seed", seed])["start"].take();
+    let (first, second) = (start("1"), start("2"));
+    assert!(first != second && first["X"] == "False" && second["X"] == "False", "{first} {second}");
+}

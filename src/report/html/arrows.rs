@@ -96,7 +96,7 @@ fn label<'s>(message: &'s Message, path: &[Point], step_at: impl Fn(usize) -> Op
     let leg = (path.len() - 1) / 2;
     let (from, to) = (path[leg], path[leg + 1]);
     // On a long arrow the label stays near the send.
-    let reach = (6.0 / (to.1 - from.1)).min(1.0);
+    let reach = (4.0 / (to.1 - from.1)).min(1.0);
     let points = [0.3, 0.45, 0.2, 0.6, 0.75, 0.12]
         .map(|part| (from.0 + (to.0 - from.0) * part * reach, from.1 + (to.1 - from.1) * part * reach));
     let is_free = |&(x, y): &Point| {

@@ -260,5 +260,6 @@ fn the_steps_that_a_failure_does_not_need_can_be_hidden() {
     assert!(needed.len() <= steps.len(), "every step is needed");
     browser.evaluate("document.querySelector('.fold').click()");
     assert_eq!(browser.visible(".number"), json!(needed));
+    assert_eq!(browser.evaluate("new Set([...document.querySelectorAll('.step .lanes')].map(lanes => lanes.offsetLeft + ' ' + lanes.offsetWidth)).size"), 1);
     browser.photograph(&folder, "folded");
 }
