@@ -1,5 +1,6 @@
 //! Facts about a model, each computed in one place. Nothing here changes a model.
 
+pub mod branches;
 pub mod buffers;
 pub mod fold;
 pub mod footprint;

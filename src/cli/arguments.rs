@@ -81,6 +81,8 @@ pub enum Task {
     Simulate(Simulate),
     /// Run a saved trace on a model, which may have been edited since
     Replay(Replay),
+    /// Break the model in small ways, and list the changes that no property notices
+    Mutate(Mutate),
     /// Decide whether channels are bounded, and by how much
     Bounds(Bounds),
 }
@@ -197,6 +199,20 @@ pub struct Replay {
     /// As the trace was found with
     #[arg(long, default_value = "declared")]
     pub capacity: Capacity,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Mutate {
+    pub model: PathBuf,
+    /// Where earlier lemmas are read from; it is not written [default: lemmas/<stem>.ron]
+    #[arg(long, value_name = "FILE")]
+    pub lemmas: Option<PathBuf>,
+    #[command(flatten)]
+    pub terms: Terms,
+    #[command(flatten)]
+    pub selection: Selection,
     #[command(flatten)]
     pub common: Common,
 }
@@ -393,6 +409,7 @@ impl Task {
             Task::Explore(task) => ("explore", &task.models, &task.common),
             Task::Simulate(task) => ("simulate", from_ref(&task.model), &task.common),
             Task::Replay(task) => ("replay", from_ref(&task.model), &task.common),
+            Task::Mutate(task) => ("mutate", from_ref(&task.model), &task.common),
             Task::Bounds(task) => ("bounds", &task.models, &task.common),
         }
     }
@@ -416,6 +433,7 @@ impl Task {
     pub fn lemmas(&self) -> Option<&PathBuf> {
         match self {
             Task::Prove(task) => task.lemmas.as_ref(),
+            Task::Mutate(task) => task.lemmas.as_ref(),
             Task::Check(task) => Some(&task.lemmas),
             _ => None,
         }

@@ -124,6 +124,16 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
             Ok(outcome)
         }
 
+        Task::Mutate(task) => {
+            let default = files::default_lemma_file(&task.model, &[]).0;
+            let (saved, unreadable) = saved_lemmas(task.lemmas.as_ref().unwrap_or(&default));
+            let (properties, terms) = (selected(model, &task.selection)?, (&task.terms).into());
+            let options = prove::Options { properties, terms, saved, ..Default::default() };
+            let mut outcome = crate::driver::mutate::mutate(model, source, &options, budget);
+            outcome.warnings.extend(unreadable);
+            Ok(outcome)
+        }
+
         Task::Bounds(task) => {
             let options = bounds::Options {
                 processes: task.processes.clone(),
@@ -137,9 +147,7 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
 
 fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> Result<Outcome, Diagnostic> {
     let (path, shared_stem) = lemma_file(task, source);
-    let saved = (!task.fresh && path.is_file()).then(|| parse(&path, LemmaFile::parse)).transpose();
-    let unreadable =
-        saved.as_ref().err().map(|cause| files::warning(format!("ignoring the saved lemmas: {}", cause.message)));
+    let (saved, unreadable) = if task.fresh { (None, None) } else { saved_lemmas(&path) };
     let properties = selected(model, &task.selection)?;
     let options = prove::Options {
         properties,
@@ -147,7 +155,7 @@ fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> 
         engine: task.engine,
         m: task.m,
         strict: task.strict,
-        saved: saved.ok().flatten(),
+        saved,
         keep_views: task.keep_views,
         strengthen_variables: task.strengthen_variable.clone(),
         strengthen_rules: task.strengthen_rule.clone(),
@@ -167,6 +175,14 @@ fn simulate(task: &Simulate, model: &Arc<Model>, source: &Source, budget: &Budge
         false => simulate::Choice::Random,
     };
     simulate::simulate(model, &options, choose, budget)
+}
+
+/// The lemmas in a file, if there is one, or a warning that it cannot be read.
+fn saved_lemmas(path: &Path) -> (Option<LemmaFile>, Option<Diagnostic>) {
+    match path.is_file().then(|| parse(path, LemmaFile::parse)).transpose() {
+        Ok(saved) => (saved, None),
+        Err(cause) => (None, Some(files::warning(format!("ignoring the saved lemmas: {}", cause.message)))),
+    }
 }
 
 fn lemma_file(task: &Prove, source: &Source) -> (PathBuf, Option<Diagnostic>) {

@@ -5,6 +5,7 @@ use crate::budget::Budget;
 use crate::check::Violated;
 use crate::engine::explicit::{Plan, Settings, Strategy};
 use crate::model::{Model, PropertyId};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub enum Searched {
@@ -36,6 +37,23 @@ pub fn breadth_first(instance: &Arc<Model>, properties: &[PropertyId], most_stat
 
 /// Seeded random runs that try about `firings` rule instances in all. An instance with so many
 /// rules that not even one run fits gets none.
+fn walks(
+    instance: &Arc<Model>,
+    properties: &[PropertyId],
+    depth: u32,
+    firings: u64,
+    budget: &Budget,
+) -> Option<Explored> {
+    let values = |rule: &crate::model::Rule| {
+        rule.parameters().map(|binder| instance[instance[binder.local].ty].count).fold(1, u64::saturating_mul)
+    };
+    let choices = instance.rules.iter().map(values).fold(1, u64::saturating_add);
+    let walks = firings / choices / u64::from(depth);
+    let strategy = Strategy::Simulation { walks, seed: firings };
+    let plan = Plan { properties: properties.to_vec(), strategy, depth: Some(depth), ..Plan::default() };
+    (walks > 0).then(|| explicit_search(instance, Settings { symmetry: false, lazy: true }, &plan, budget))
+}
+
 pub fn walk(
     instance: &Arc<Model>,
     properties: &[PropertyId],
@@ -43,17 +61,12 @@ pub fn walk(
     firings: u64,
     budget: &Budget,
 ) -> Vec<Violated> {
-    let values = |rule: &crate::model::Rule| {
-        rule.parameters().map(|binder| instance[instance[binder.local].ty].count).fold(1, u64::saturating_mul)
-    };
-    let choices = instance.rules.iter().map(values).fold(1, u64::saturating_add);
-    let walks = firings / choices / u64::from(depth);
-    if walks == 0 {
-        return Vec::new();
-    }
-    let strategy = Strategy::Simulation { walks, seed: firings };
-    let plan = Plan { properties: properties.to_vec(), strategy, depth: Some(depth), ..Plan::default() };
-    explicit_search(instance, Settings { symmetry: false, lazy: true }, &plan, budget).violations
+    walks(instance, properties, depth, firings, budget).map_or(Vec::new(), |explored| explored.violations)
+}
+
+/// Which covers and branches such runs reach.
+pub fn covered(instance: &Arc<Model>, covers: &[PropertyId], firings: u64, budget: &Budget) -> BTreeSet<PropertyId> {
+    walks(instance, covers, 100, firings, budget).map_or(BTreeSet::new(), |explored| explored.report.covered)
 }
 
 /// How often each rule fires from the first `most_states` states.

@@ -1,8 +1,8 @@
 //! `explore`: checks one instance of a model.
 
 use super::outcome::{Answer, Outcome};
-use super::start;
 use super::workers::Workers;
+use super::{start, unreached};
 use crate::budget::Budget;
 use crate::check::{self, Violated};
 use crate::engine::explicit::{self, Machine, Plan, Plugins, Reduction, Report, Settings, Strategy};
@@ -188,7 +188,8 @@ fn explore_explicitly(
     };
     let settings =
         Settings { symmetry: options.symmetry == Switch::On && options.search != SearchOrder::Random, lazy: false };
-    let mut explored = explicit_search(model, settings, &plan, budget);
+    let marked = unreached::marked(model);
+    let mut explored = explicit_search(&marked, settings, &plan, budget);
     let long_traces = super::reduction::shorten(model, settings, &plan, budget, &mut explored);
     let report = &explored.report;
     if report.states == 0 && report.broken.is_empty() && explored.doubt.is_none() {
@@ -197,7 +198,19 @@ fn explore_explicitly(
     let mut outcome = Outcome::undecided();
     for &id in properties {
         let replayed = explored.violations.iter().find(|replayed| replayed.trace().property == id);
-        outcome.add(&model[id].name, Answer::of_search(replayed.cloned(), doubt(model, id, &explored)));
+        let answer = match Answer::of_search(replayed.cloned(), doubt(model, id, &explored)) {
+            Answer::Holds if matches!(model[id].kind, PropertyKind::Cover(_)) && !report.covered.contains(&id) => {
+                Answer::uncovered(&model[id])
+            }
+            answer => answer,
+        };
+        outcome.add(&model[id].name, answer);
+    }
+    // A firing that ends in an error marks nothing.
+    let is_fault = |&id: &PropertyId| model[id].is_safety() && !matches!(model[id].kind, PropertyKind::Invariant(_));
+    if explored.doubt.is_none() && !report.broken.keys().chain(&report.ignored).any(is_fault) {
+        let unseen = unreached::marks(&marked).filter(|id| !report.covered.contains(id));
+        outcome.unreached = unseen.map(|id| marked[id].span).collect();
     }
     describe(model, &plan, &explored, &mut outcome);
     super::peaks::measure(model, settings, &plan, &explored, budget, &mut outcome);
@@ -212,7 +225,6 @@ fn doubt(model: &Model, id: PropertyId, explored: &Explored) -> Option<Diagnosti
         PropertyKind::Cover(_) if report.covered.contains(&id) => return None,
         _ if explored.doubt.is_some() => return explored.doubt.clone(),
         _ if report.undecided.contains(&id) => "cannot be evaluated in some reachable state",
-        PropertyKind::Cover(_) => "is not covered by any reachable state",
         _ => return None,
     };
     Some(Diagnostic::unsupported(property.span, format!("`{}` {cause}", property.name)))

@@ -9,8 +9,8 @@ use crate::check::{Proved, Violated};
 use crate::evidence::Extent;
 use crate::evidence::layout::Layout;
 use crate::lower::{self, Obstacles};
-use crate::model::Model;
-use crate::source::{Diagnostic, Severity};
+use crate::model::{Model, Property};
+use crate::source::{Diagnostic, Severity, Span};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +110,14 @@ impl Answer {
             None => doubt.map_or(Answer::Holds, Answer::Unknown),
         }
     }
+
+    /// The answer for a cover that a whole search has not reached.
+    pub fn uncovered(cover: &Property) -> Self {
+        Answer::Vacuous(Diagnostic::error(
+            cover.span,
+            format!("`{}` is not covered by any reachable state", cover.name),
+        ))
+    }
 }
 
 /// `error` for bad input, and otherwise `unknown`.
@@ -150,6 +158,16 @@ pub struct Obstacle {
     pub breaks: String,
 }
 
+/// One small change to a model, and the verdict on the changed model.
+#[derive(Clone, Debug)]
+pub struct Mutant {
+    pub span: Span,
+    pub change: String,
+    pub verdict: Verdict,
+    /// For `violated`, a property that breaks.
+    pub property: Option<String>,
+}
+
 /// One round of a search for lemmas.
 #[derive(Clone, Debug)]
 pub struct Round {
@@ -188,6 +206,9 @@ pub struct Outcome {
     pub rounds: Vec<Round>,
     /// Each rule, and how often a search fired it.
     pub coverage: Vec<(String, u64)>,
+    /// The first statement of each branch that never runs.
+    pub unreached: Vec<Span>,
+    pub mutants: Option<Vec<Mutant>>,
     pub states: Option<u128>,
     /// The most messages that each buffer holds in one place, where the search shows it.
     pub peaks: Vec<(String, u64)>,
@@ -217,6 +238,8 @@ impl Outcome {
             statistics: Vec::new(),
             rounds: Vec::new(),
             coverage: Vec::new(),
+            unreached: Vec::new(),
+            mutants: None,
             states: None,
             peaks: Vec::new(),
             depths: Vec::new(),

@@ -48,7 +48,13 @@ pub(super) fn explore(
     let mut outcome = Outcome::undecided();
     for &id in properties {
         let replayed = violation.take_if(|replayed| replayed.trace().property == id);
-        outcome.add(&model[id].name, Answer::of_search(replayed, doubt(model, id, &report)));
+        let answer = match Answer::of_search(replayed, doubt(model, id, &report)) {
+            Answer::Holds if matches!(model[id].kind, PropertyKind::Cover(_)) && !report.covered.contains(&id) => {
+                Answer::uncovered(&model[id])
+            }
+            answer => answer,
+        };
+        outcome.add(&model[id].name, answer);
     }
     describe(model, options, &report, &mut outcome);
     Ok(outcome)
@@ -60,7 +66,6 @@ fn doubt(model: &Model, id: PropertyId, report: &Report) -> Option<Diagnostic> {
         PropertyKind::Cover(_) if report.covered.contains(&id) => return None,
         _ if report.doubt.is_some() => return report.doubt.clone(),
         _ if report.trace.is_some() => "was not decided: the search ends at the first violation",
-        PropertyKind::Cover(_) => "is not covered by any reachable state",
         _ => return None,
     };
     Some(Diagnostic::unsupported(model[id].span, format!("`{}` {cause}", model[id].name)))

@@ -65,6 +65,8 @@ pub enum PropertyKind {
     Invariant(Predicate),
     /// Some reachable state satisfies the predicate; with none, a `Cover` statement marks it.
     Cover(Option<Predicate>),
+    /// No claim: a `Cover` statement marks that a branch has run.
+    Branch,
     /// From every reachable state, one that satisfies the predicate can be reached.
     Liveness(Predicate),
     /// Every run, or for CTL every initial state, satisfies the formula, for every value of the parameters.

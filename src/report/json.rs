@@ -2,7 +2,7 @@
 
 use super::story::{Step, Story};
 use super::{Run, VERSION};
-use crate::driver::outcome::Verdict;
+use crate::driver::outcome::{Mutant, Verdict};
 use crate::source::Span;
 use serde_json::{Value, json};
 
@@ -80,6 +80,7 @@ fn answer(run: &Run) -> Value {
         "peaks": outcome.peaks.iter().cloned().collect::<Value>(),
         "depths": outcome.depths,
         "coverage": outcome.coverage.iter().cloned().collect::<Value>(),
+        "unreached": outcome.unreached.iter().map(|&span| placed(span, run)).collect::<Value>(),
         "sha256": origin.as_ref().map(|origin| &origin.model_sha256),
         "sources": Vec::from_iter(run.source.files.iter().map(|file| file.path.to_string_lossy()).filter(|_| run.source.files.len() > 1)),
         "constants": origin.as_ref().map(|origin| &origin.constants),
@@ -109,7 +110,19 @@ fn answer(run: &Run) -> Value {
     if outcome.verdict() == Verdict::Bounded || !outcome.bounds.is_empty() {
         answer["bounds"] = outcome.bounds.iter().cloned().collect();
     }
+    if let Some(mutants) = &outcome.mutants {
+        let mutant = |mutant: &Mutant| {
+            let own = json!({ "change": mutant.change, "verdict": mutant.verdict.name(), "property": mutant.property });
+            fields(placed(mutant.span, run)).chain(fields(own)).filter(|(_, value)| !value.is_null()).collect::<Value>()
+        };
+        answer["mutants"] = mutants.iter().map(mutant).collect();
+    }
     answer
+}
+
+fn placed(span: Span, run: &Run) -> Value {
+    let (line, column) = run.source.file(span).position(span.start);
+    in_file(json!({ "line": line, "column": column }), span, run)
 }
 
 fn fields(object: Value) -> impl Iterator<Item = (String, Value)> {

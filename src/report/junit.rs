@@ -49,8 +49,7 @@ fn suite(run: &Run) -> TestSuite {
     if !outcome.properties.iter().any(|finding| finding.answer.verdict() == outcome.verdict()) {
         suite.add_test_case(case(run, run.command, outcome.verdict(), &terminal::headline(run), &[]));
     }
-    let remarks =
-        terminal::remarks(outcome).into_iter().map(|(label, sentence)| format!("{label}: {}\n", text(&sentence)));
+    let remarks = terminal::remarks(run).into_iter().map(|(label, sentence)| format!("{label}: {}\n", text(&sentence)));
     suite.set_system_out(remarks.collect::<String>());
     suite
 }

@@ -1,9 +1,9 @@
 //! Answers and diagnostics for a person. The text has ANSI styles, which the stream may strip.
 
 use super::{Run, counted, trace};
-use crate::driver::outcome::{Answer, Outcome, Verdict};
+use crate::driver::outcome::{Answer, Verdict};
 use crate::evidence::Body;
-use crate::source::{Diagnostic, Severity, Source};
+use crate::source::{Diagnostic, Severity, Source, Span};
 use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -145,21 +145,42 @@ fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
     );
     let files = run.files.iter().map(|(kind, path)| ("wrote", format!("{kind} to {}", path.display())));
     lines.extend(
-        remarks(outcome)
-            .into_iter()
-            .chain(files)
-            .map(|(label, text)| format!("{}: {}", styled(BOLD, label), plain(&text))),
+        remarks(run).into_iter().chain(files).map(|(label, text)| format!("{}: {}", styled(BOLD, label), plain(&text))),
     );
 }
 
 /// The sentences that go with a verdict, each with its label.
-pub(super) fn remarks(outcome: &Outcome) -> Vec<(&'static str, String)> {
-    let mut remarks = Vec::new();
+pub(super) fn remarks(run: &Run) -> Vec<(&'static str, String)> {
+    let (outcome, mut remarks) = (&run.outcome, Vec::new());
     let mut add =
         |label, sentences: &[String]| remarks.extend(sentences.iter().map(|sentence| (label, sentence.clone())));
     add("scope", &outcome.scope);
     add("depth", &outcome.depths);
     add("vacuous", &outcome.vacuity);
+    let branch = |&span: &Span| {
+        format!("{}: {}", run.source.brief_place(span), run.source.text(span).lines().next().unwrap_or_default().trim())
+    };
+    add("unreached", &Vec::from_iter(outcome.unreached.iter().map(branch)));
+    if let Some(mutants) = &outcome.mutants {
+        let listed = |verdicts: &[Verdict]| {
+            let some = mutants.iter().filter(|mutant| verdicts.contains(&mutant.verdict));
+            Vec::from_iter(some.map(|mutant| format!("{}: {}", run.source.brief_place(mutant.span), mutant.change)))
+        };
+        let (survivors, open) = (listed(&[Verdict::Proved, Verdict::Holds]), listed(&[Verdict::Unknown]));
+        add("survives", &survivors);
+        add("undecided", &open);
+        let (noticed, is_one_size) = (listed(&[Verdict::Violated]).len(), !listed(&[Verdict::Holds]).is_empty());
+        let scope = if is_one_size { " at the declared size" } else { "" };
+        add(
+            "mutants",
+            &[format!(
+                "{} in all: {noticed} noticed, {} survive{scope}, {} undecided",
+                mutants.len(),
+                survivors.len(),
+                open.len()
+            )],
+        );
+    }
     add("note", &outcome.notes);
     if let Some(step) = &outcome.obstacle {
         let from = if step.from.is_empty() { String::new() } else { format!(", from {}", step.from.join(", ")) };

@@ -22,6 +22,7 @@ mod includes;
 mod layers;
 mod lsp;
 mod murphi;
+mod mutate;
 mod peaks;
 mod peers;
 mod proto;

@@ -48,6 +48,7 @@ fn every_verdict_fits_the_schema() {
     );
     folder.write("lasso.proto", "var x: bool = false; rule flip { x = !x; } temporal t: eventually(always(x));");
     folder.write("ctl.proto", "var x: bool = false; rule flip { x = !x; } temporal t: EX(x);");
+    folder.write("idle.proto", "rule idle { if HASTY { exclusive = true; } }");
     folder.write("bad.proto", "var x: bool = ;");
     folder.write("ping.pml", "chan c = [2] of {bit}; active proctype p() { do :: c!1; c?1 od }");
     let commands = [
@@ -58,6 +59,7 @@ fn every_verdict_fits_the_schema() {
         ("check msi.proto lemmas/msi.ron -D HASTY=true", "rejected"),
         ("prove empty.proto --strict", "vacuous"),
         ("prove two.proto", "violated"),
+        ("mutate msi.proto --with idle.proto", "proved"),
         ("explore msi.proto", "holds"),
         ("simulate msi.proto", "simulated"),
         ("explore ctl.proto", "holds"),

@@ -20,13 +20,13 @@ fn fits(output: &str, shown: &str) -> bool {
         && output.ends_with(last)
 }
 
-#[test]
-fn the_tutorial_runs_as_written() {
-    let folder = Scratch::new();
+/// Gives the exit code of each command.
+fn follow(page: &str, folder: &Scratch) -> Vec<i32> {
     let mut codes = Vec::new();
-    for (language, block) in blocks("docs/tutorial.md") {
+    for (language, block) in blocks(page) {
         match language.as_str() {
             "proto" => folder.write("msi.proto", block),
+            named if let Some(name) = named.strip_prefix("proto ") => folder.write(name, block),
             "diff" => {
                 let without = |mark| {
                     block
@@ -51,7 +51,21 @@ fn the_tutorial_runs_as_written() {
             other => panic!("a block of `{other}` is not run"),
         }
     }
-    assert_eq!(codes, [1, 1, 0, 0, 0, 1, 1]);
+    codes
+}
+
+#[test]
+fn the_sign_off_runs_as_written() {
+    let folder = Scratch::new();
+    assert_eq!(follow("docs/signoff.md", &folder), [0, 0, 0, 0, 0, 1, 0, 0, 0]);
+    assert!(folder.read("checker.sv").contains("fresh"));
+    assert!(folder.read("proof.html").contains("line 23: holder = null") && folder.read("proof.xml").contains("fresh"));
+}
+
+#[test]
+fn the_tutorial_runs_as_written() {
+    let folder = Scratch::new();
+    assert_eq!(follow("docs/tutorial.md", &folder), [1, 1, 0, 0, 0, 1, 1]);
     assert!(folder.read("msi.smt2").contains("(check-sat)"));
 }
 

@@ -19,13 +19,13 @@ mod stages;
 mod subject;
 mod verdict;
 
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Proof};
 use super::question::{Question, Terms};
 use super::schedule::Scheduler;
 use crate::budget::Budget;
 use crate::evidence::LemmaFile;
 use crate::model::{Model, PropertyId};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Source};
 use ledger::Case;
 use stages::Lane;
 use std::sync::Arc;
@@ -57,9 +57,31 @@ pub struct Options {
     pub strengthen_rules: Vec<String>,
     /// The names of stages to leave out, so that a test or a benchmark can reach a later one.
     pub skip: Vec<&'static str>,
+    /// Look only for a proof, with no stage that takes more work than this, and no audit.
+    pub most_work: Option<u64>,
 }
 
 impl Options {
+    /// The options for a brief proof of a model much like one that has this proof.
+    pub fn after(&self, Proof { proved, model, layout }: &Proof, source: &Source, most_work: u64) -> Self {
+        let mut file = LemmaFile::new(model, source, proved.system(), proved.lemmas());
+        file.layout.clone_from(layout);
+        let saved = Some(file);
+        let (engine, m, strict, keep_views, strengthen_variables, strengthen_rules) = Default::default();
+        let most_work = Some(most_work);
+        Options {
+            saved,
+            most_work,
+            engine,
+            m,
+            strict,
+            keep_views,
+            strengthen_variables,
+            strengthen_rules,
+            ..self.clone()
+        }
+    }
+
     /// The engine, where an option that only the view engine has picks that one.
     fn engine(&self) -> Engine {
         let asks_for_views =
@@ -71,6 +93,9 @@ impl Options {
 pub fn prove(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
     let mut outcome = judge(model, options, budget);
     sequel::add(model, options, budget, &mut outcome);
+    if let Some(proof) = outcome.answer.proof().filter(|_| options.most_work.is_none()) {
+        super::unreached::add_for_every_n(model, &proof.clone(), options, budget, &mut outcome);
+    }
     outcome
 }
 
@@ -95,7 +120,7 @@ fn run(question: Question, options: &Options, limits: &Budget) -> Result<Outcome
     Scheduler::run(limits, Lane::Proof.share(), |scheduler, budget| {
         let case = Arc::new(Case::new(question, asked, options.clone(), scheduler.clone()));
         stages::run(Lane::Opening, &case, budget)?;
-        for lane in [Lane::Sizes, Lane::Walks] {
+        for lane in [Lane::Sizes, Lane::Walks].into_iter().filter(|_| options.most_work.is_none()) {
             let case = case.clone();
             scheduler.add(lane.share(), memory, move |budget| _ = stages::run(lane, &case, budget));
         }

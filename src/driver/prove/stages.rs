@@ -95,9 +95,10 @@ pub fn run(lane: Lane, case: &Case, budget: &Budget) -> Result<(), Diagnostic> {
 /// One pass over a lane's stages. A stage may end it early, and name the subject of the next.
 fn pass(lane: Lane, attempt: &mut Attempt) -> Result<Option<Subject>, Diagnostic> {
     for &(_, name, when, what, work) in STAGES.iter().filter(|stage| stage.0 == lane) {
+        let is_spared = attempt.case.options.most_work.is_some_and(|most| work > most || name == "audit");
         if attempt.budget.check().is_err() {
             break;
-        } else if attempt.case.options.skip.contains(&name) || !when(attempt) {
+        } else if is_spared || attempt.case.options.skip.contains(&name) || !when(attempt) {
             continue;
         }
         match what(attempt, work) {

@@ -65,6 +65,8 @@ pub struct Worker<'a> {
     /// The bits that each group of predicates reads; the groups take the predicates in turn.
     footprints: Vec<Vec<u64>>,
     deadlock: bool,
+    /// By property, whether a step has been seen to cover it.
+    covered: Vec<bool>,
     /// How often each rule fired.
     pub fired: Vec<u64>,
     gauges: Vec<Gauge>,
@@ -89,6 +91,7 @@ impl<'a> Worker<'a> {
             predicates,
             footprints,
             deadlock,
+            covered: vec![false; machine.model.properties.len()],
             fired,
             gauges,
             peaks: vec![0; names.len()],
@@ -102,7 +105,11 @@ impl<'a> Worker<'a> {
         successors.clear();
         let mut note = |step: &Step, parent: u32, state: &[u64], sightings: &mut Vec<Sighting>| match step.next {
             Ok(next) => {
-                step.covered.iter().for_each(|&property| sightings.push(Sighting::Covered(property)));
+                for &property in step.covered {
+                    if !std::mem::replace(&mut self.covered[property.index()], true) {
+                        sightings.push(Sighting::Covered(property));
+                    }
+                }
                 if parent != NO_STATE && next.iter().zip(state).all(|(a, b)| a == b) {
                     return;
                 }
@@ -131,7 +138,10 @@ impl<'a> Worker<'a> {
                 (fires, leaves) = (true, leaves || step.next != Ok(state));
                 note(&step, number, state, sightings);
             });
-            sightings.extend(order_dependence(self.machine, &mut self.runner, state).map(Sighting::Ordered));
+            let mut branches = Vec::new();
+            sightings
+                .extend(order_dependence(self.machine, &mut self.runner, state, &mut branches).map(Sighting::Ordered));
+            sightings.extend(branches.into_iter().map(Sighting::Covered));
             if self.deadlock && !leaves {
                 let (property, finale) = (PropertyId::DEADLOCK, Finale::State);
                 match self.runner.is_deadlocked(state, fires, leaves) {

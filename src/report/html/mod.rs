@@ -95,7 +95,7 @@ pub fn document(runs: &[Run]) -> std::io::Result<String> {
 
 fn section(id: String, run: &Run) -> Section<'_> {
     let (outcome, lines) = (&run.outcome, Lines { section: &id, source: &run.source });
-    let mut remarks = terminal::remarks(outcome);
+    let mut remarks = terminal::remarks(run);
     remarks.extend(outcome.warnings.iter().map(|warning| ("warning", warning.located(&run.source))));
     let (lemmas, rules) = proof::lemmas_and_rules(run, lines);
     let largest = outcome.rounds.iter().map(|round| round.size).fold(1.0, f64::max);

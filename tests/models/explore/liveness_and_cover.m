@@ -1,6 +1,9 @@
 -- expect: explore --property returns => violated steps=3
 -- expect: explore --property ends --property middle => holds
--- expect: explore --property beyond => unknown reason~not covered
+-- expect: explore --property beyond => vacuous reason~not covered
+-- expect: explore --property beyond --engine symbolic => vacuous reason~not covered
+-- expect: explore --property beyond --depth 2 => unknown
+-- expect: prove => proved notes~No run reaches the cover `beyond`
 var x: 0..5;
 startstate begin x := 0; end;
 rule x < 4 ==> begin x := x + 1; end;
