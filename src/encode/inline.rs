@@ -1,14 +1,12 @@
 //! Makes a model flat, so that each use of a variable names it. The meaning is unchanged.
 
 use super::pass::Pass;
-use super::syntax::{and, assert, assume, cast, length, quantified, with};
+use super::syntax::{assume, cast, length, quantified};
 use super::work::Work;
-use crate::model::{
-    Binary, Binder, Block, Bound, Domain, Expr, ExprKind, FunctionId, LocalId, Predicate, Prefix, PropertyId,
-};
+use crate::model::{Binder, Block, Bound, Domain, Expr, ExprKind, FunctionId, LocalId, Predicate, Prefix};
 use crate::model::{PropertyKind, Quantifier, Rule, Stmt, StmtKind, TypeId, TypeKind};
 use crate::source::Span;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most statements and expressions in a flat model.
 const MAX_NODES: usize = 4_000_000;
@@ -20,7 +18,8 @@ pub fn run(work: &mut Work) {
         }
     }
     let meanings = vec![None; work.model.locals.len()];
-    Inline { work, meanings, bound: FxHashSet::default(), calls: Vec::new(), nodes: 0 }.run();
+    let (bound, slots, calls) = Default::default();
+    Inline { work, meanings, bound, slots, is_in_prefix: false, calls, nodes: 0 }.run();
 }
 
 struct Inline<'w> {
@@ -29,6 +28,10 @@ struct Inline<'w> {
     meanings: Vec<Option<Expr>>,
     /// The new parameters and loop variables, which are always defined and never change.
     bound: FxHashSet<LocalId>,
+    /// Those of them that run over a multiset or queue, each with that.
+    slots: FxHashMap<LocalId, Expr>,
+    /// Nothing has run that could have made a queue shorter.
+    is_in_prefix: bool,
     calls: Vec<FunctionId>,
     nodes: usize,
 }
@@ -44,6 +47,7 @@ impl Inline<'_> {
         binder.domain.operands_mut().into_iter().for_each(|operand| self.expr(operand));
         binder.local = self.fresh(binder.local);
         self.bound.insert(binder.local);
+        self.slots.extend(binder.slots().map(|collection| (binder.local, collection.clone())));
     }
 
     /// Whether two types have one layout at every N.
@@ -110,21 +114,19 @@ impl Inline<'_> {
             ExprKind::Field(base, _) => self.pin(base, out),
             ExprKind::Index(base, index) => {
                 self.pin(base, out);
-                let is_array = matches!(self.work.model[base.ty].kind, TypeKind::Array { .. });
-                if !is_array
-                    && index.as_slot().is_some_and(|slot| self.bound.contains(&slot))
-                    && index.as_local().is_some()
-                {
-                    return;
-                } else if !self.is_steady(index) {
+                let is_chosen =
+                    index.as_local().and_then(|slot| self.slots.get(&slot)).is_some_and(|from| from.is_same(base));
+                let is_sure = match self.work.model[base.ty].kind {
+                    TypeKind::Array { .. } => true,
+                    TypeKind::Queue { .. } => is_chosen && self.is_in_prefix,
+                    _ => is_chosen,
+                };
+                if !self.is_steady(index) {
                     **index = self.work.pin(index.take(), out);
                 }
-                if matches!(self.work.model[base.ty].kind, TypeKind::Queue { .. }) {
-                    let is_within = Expr::binary(Binary::Less, (**index).clone(), length((**base).clone()));
-                    out.push(assert(
-                        and(with((**index).clone(), Binary::GreaterEqual, 0), is_within),
-                        PropertyId::RANGE,
-                    ));
+                // Naming a position that is not there is an error, even if nothing reads it later.
+                if !is_sure {
+                    self.work.bind("element", place.clone(), out);
                 }
             }
             _ => {}
@@ -195,6 +197,7 @@ impl Inline<'_> {
     /// Leaves only the parameters in a prefix, and gives the statements that its aliases need.
     fn prefix(&mut self, prefix: &mut Vec<Prefix>) -> Block {
         let mut needs = Vec::new();
+        self.is_in_prefix = true;
         for entry in std::mem::take(prefix) {
             match entry {
                 Prefix::Alias(local, value) => {
@@ -214,6 +217,7 @@ impl Inline<'_> {
                 }
             }
         }
+        self.is_in_prefix = false;
         needs
     }
 }

@@ -7,8 +7,9 @@ use super::pass::Pass;
 use super::syntax::{assume, length, mirrored, with};
 use super::work::Work;
 use crate::analysis::sizes::constants_of;
-use crate::model::{Binary, Block, Expr, ExprKind, Model, Stmt, StmtKind, TypeId, TypeKind};
+use crate::model::{Binary, Block, Expr, ExprKind, Local, LocalId, Model, Stmt, StmtKind, TypeId, TypeKind};
 use crate::source::{Diagnostic, Span};
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Capacity {
@@ -32,8 +33,13 @@ impl Capacity {
 
 /// Decides each comparison with a capacity, and gives its place in the text and its outcome.
 pub fn waive(work: &mut Work) -> Vec<(Span, bool)> {
-    let mut pass = Waive { work, is_asserted: false, decided: Vec::new() };
+    let mut pass = Waive { work, is_asserted: false, decided: Vec::new(), kept: FxHashSet::default() };
     pass.run();
+    // The search for bugs knows a comparison only by its place in the text.
+    for (span, _) in pass.decided.iter().filter(|(span, _)| pass.kept.contains(span)) {
+        let construct = "a test of room that serves both a lifted network and something else";
+        pass.work.refuse(*span, construct, "give each its own copy of this function");
+    }
     pass.decided
 }
 
@@ -41,6 +47,8 @@ struct Waive<'w> {
     work: &'w mut Work,
     is_asserted: bool,
     decided: Vec<(Span, bool)>,
+    /// Where the other binary operators are.
+    kept: FxHashSet<Span>,
 }
 
 impl Waive<'_> {
@@ -85,7 +93,10 @@ impl Pass for Waive<'_> {
     fn expr(&mut self, expr: &mut Expr) {
         let decision = self.decide(expr);
         self.is_asserted = false;
-        let Some((container, holds)) = decision else { return self.operands(expr) };
+        let Some((container, holds)) = decision else {
+            self.kept.extend(matches!(expr.kind, ExprKind::Binary(..)).then_some(expr.span));
+            return self.operands(expr);
+        };
         self.decided.push((expr.span, holds));
         let mut checks = Vec::new();
         for index in super::place::indices(&container) {
@@ -114,11 +125,27 @@ pub fn enlarged(mut model: Model, work: &Work) -> Result<Model, Diagnostic> {
             rooms.push((ty, capacity.expr.clone()));
         }
     }
-    model.assume_before(|statement| {
-        let StmtKind::Insert(container, _) = &statement.kind else { return None };
+    let (mut locals, types) = (std::mem::take(&mut model.locals), model.types.clone());
+    model.put_before(|statement| {
+        let StmtKind::Insert(container, value) = &mut statement.kind else { return None };
         let (_, room) = rooms.iter().find(|(ty, _)| *ty == container.ty)?;
-        (!container.has_call()).then(|| Expr::binary(Binary::Less, length(container.clone()), room.clone()))
+        let mut before = Vec::new();
+        // A call must run only once, and may itself take up room.
+        if let TypeKind::Multiset { element, .. } | TypeKind::Queue { element, .. } = types[container.ty.index()].kind
+            && (container.has_call() || value.has_call())
+        {
+            let mut name = |expr: &mut Expr, ty, declare: fn(LocalId, Expr) -> StmtKind| {
+                let (local, span) = (LocalId::new(locals.len()), expr.span);
+                locals.push(Local { name: "operand".into(), ty, span });
+                declare(local, std::mem::replace(expr, Expr::new(ExprKind::Local(local), ty, span))).at(span)
+            };
+            let ty = container.ty;
+            before = vec![name(value, element, StmtKind::Let), name(container, ty, StmtKind::Alias)];
+        }
+        before.push(assume(Expr::binary(Binary::Less, length(container.clone()), room.clone())));
+        Some(before)
     });
+    model.locals = locals;
     model.laid_out()
 }
 
@@ -139,7 +166,7 @@ pub fn for_search(model: &Model, work: &Work, decided: &[(Span, bool)], pushes: 
             statement.walk_mut(&mut |inner| inner.parts_mut().0.into_iter().for_each(|expr| expr.walk_mut(decide)));
         }
     });
-    model.assume_before(|statement| {
+    model.put_before(|statement| {
         let place = statement.target().filter(|_| pushes.contains(&statement.span))?;
         let (position, ty) = match &super::place::without_fields(place).0.kind {
             ExprKind::Index(array, position) => match work.model[array.ty].kind {
@@ -149,18 +176,18 @@ pub fn for_search(model: &Model, work: &Work, decided: &[(Span, bool)], pushes: 
             _ => return None,
         };
         let TypeKind::Range { high, .. } = &work.model[ty].kind else { return None };
-        Some(Expr::binary(Binary::LessEqual, position.clone(), high.expr.clone()))
+        Some(vec![assume(Expr::binary(Binary::LessEqual, position.clone(), high.expr.clone()))])
     });
     enlarged(model, work)
 }
 
 impl Model {
-    fn assume_before(&mut self, condition: impl Fn(&Stmt) -> Option<Expr>) {
+    fn put_before(&mut self, mut prelude: impl FnMut(&mut Stmt) -> Option<Block>) {
         self.for_each_code(&mut |_, blocks| {
             for statement in blocks.into_iter().flatten() {
                 statement.walk_mut(&mut |inner| {
-                    if let Some(condition) = condition(inner) {
-                        inner.kind = StmtKind::Block(vec![assume(condition), inner.clone()]);
+                    if let Some(prelude) = prelude(inner) {
+                        inner.kind = StmtKind::Block([prelude, vec![inner.clone()]].concat());
                     }
                 });
             }

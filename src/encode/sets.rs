@@ -24,8 +24,7 @@ pub fn run(work: &mut Work, layout: &Layout, capacity: Capacity) {
         (FxHashMap::default(), work.add_type(TypeKind::Enum(vec!["present".into()]), Default::default()));
     for ty in (0..work.model.types.len()).map(TypeId::new).filter(|ty| !listed.contains(ty)) {
         if let TypeKind::Multiset { element, .. } = work.model[ty].kind
-            && work.model[element].is_scalar()
-            && (work.has_processes(element) || work.is_fixed(element))
+            && (work.has_processes(element) || work.is_listable(element))
         {
             let index = if work.has_processes(element) { work.process } else { element };
             sets.insert(ty, work.add_type(TypeKind::Array { index, element: mark }, work.model[ty].span));
@@ -269,8 +268,14 @@ impl Pass for Sets<'_> {
                 }
                 // The order of removal must not matter.
                 let own = Leaf::of(&set);
-                let reads_whole =
-                    |node| matches!(node, Node::Expr(inner) if inner.collection().and_then(Leaf::of) == own);
+                let is_whole = |part: &Expr| {
+                    !self.work.model[part.ty].is_scalar() && own.as_ref().is_some_and(|own| own.overlaps(part))
+                };
+                let reads_whole = |node| match node {
+                    Node::Expr(inner) => !inner.is_place() && inner.operands().into_iter().any(is_whole),
+                    Node::Stmt(Stmt { kind: StmtKind::Remove(..), .. }) => false,
+                    Node::Stmt(inner) => inner.parts().0.into_iter().any(is_whole),
+                };
                 if body.iter().any(|inner| self.work.finds(Node::Stmt(inner), reads_whole)) {
                     self.work.refuse(span, "a removal whose test reads the whole multiset", "count before the removal");
                 }

@@ -297,6 +297,8 @@ impl Pass for Simplify<'_> {
         match &mut statement.kind {
             StmtKind::Let(local, value) => {
                 self.leading(value, out);
+                // The copies of a loop's body, or of a test, declare the same local.
+                self.values.remove(local);
                 match self.work.known(value, &self.bound) {
                     Some(known) if !self.assigned.contains(local) => {
                         self.values.insert(*local, known);

@@ -122,9 +122,18 @@ impl Expr {
         if let ExprKind::Local(id) = self.kind { Some(id) } else { None }
     }
 
-    /// What is left once the conversions around this are taken off.
+    /// A value without the one conversion that storing it, or indexing with it, needs. A conversion
+    /// within that one is the user's own, and may fail.
     pub(super) fn unconverted(&self) -> &Expr {
-        if let ExprKind::Convert(inner) = &self.kind { inner.unconverted() } else { self }
+        if let ExprKind::Convert(inner) = &self.kind { inner } else { self }
+    }
+
+    /// A number without the conversions to the integers around it, which cannot fail.
+    pub(super) fn narrowest(&self) -> &Expr {
+        match &self.kind {
+            ExprKind::Convert(inner) if self.ty == TypeId::INTEGER => inner.narrowest(),
+            _ => self,
+        }
     }
 
     /// Moves the expression out, for a pass that puts another in its place.
@@ -152,7 +161,7 @@ impl Expr {
 
     /// The multiset or queue whose length this is.
     pub(super) fn length_of(&self) -> Option<&Expr> {
-        match &self.unconverted().kind {
+        match &self.narrowest().kind {
             ExprKind::Length(collection) => Some(collection),
             ExprKind::Quantified(Quantifier::Count, binder, body) if body.as_literal() == Some(1) => binder.slots(),
             _ => None,
@@ -170,10 +179,13 @@ impl Expr {
 
     /// The variable that names a slot, where this is an index into a multiset or queue. A reader
     /// may wrap it in a test that the slot is still occupied, which each pass checks in its own way.
+    /// Unlike a test that the user wrote, that one has a single place in the text.
     pub(super) fn as_slot(&self) -> Option<LocalId> {
-        match &self.unconverted().kind {
-            ExprKind::Conditional(_, slot, vacant) if vacant.unconverted().as_literal() == Some(-1) => slot.as_slot(),
-            _ => self.unconverted().as_local(),
+        match &self.narrowest().kind {
+            ExprKind::Conditional(_, slot, vacant) if vacant.as_literal() == Some(-1) && vacant.span == slot.span => {
+                slot.as_slot()
+            }
+            _ => self.narrowest().as_local(),
         }
     }
 }

@@ -16,6 +16,9 @@ use crate::source::{Diagnostic, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
+/// The most values of a set's elements, or of the keys of a class that are no processes.
+pub const MAX_LISTED: u64 = 1024;
+
 #[derive(Clone)]
 pub struct Work {
     pub model: Model,
@@ -145,6 +148,11 @@ impl Work {
             TypeKind::Union(members) => members.iter().all(|&member| self.is_fixed(member)),
             _ => true,
         }
+    }
+
+    /// Whether a type is fixed, and has few enough values to give each a variable or a case.
+    pub fn is_listable(&self, ty: TypeId) -> bool {
+        self.is_fixed(ty) && (1..=MAX_LISTED).contains(&self.model[ty].count)
     }
 
     /// Whether this is the process type, or a range with its bounds.

@@ -24,14 +24,19 @@ use crate::model::{Meaning, TypeId, TypeKind, Value, Wording};
 use crate::source::Span;
 use compare::MAX_TOTAL;
 
+/// The greatest size of a base or a share that a layout may allow.
+const MAX_PART: i8 = 8;
+
 const ONLY_SUMS: &str = "only add, subtract, copy and compare counts of processes";
 
 pub fn run(work: &mut Work, layout: &layout::Counters) -> Vec<Site> {
     promote::run(work);
     let span = work.model[work.process].span;
     let shares: Vec<Value> = (layout.shares.0..=layout.shares.1).filter(|&share| share != 0).map(Value::from).collect();
-    if shares.is_empty() || layout.bases.0 > layout.bases.1 || layout.shares.0 > 0 || layout.shares.1 < 0 {
-        work.refuse(span, "a layout of counters that has no room", "find the lemmas again");
+    let is_small = |(low, high): (i8, i8)| -MAX_PART <= low && low <= high && high <= MAX_PART;
+    let has_zero = layout.shares.0 <= 0 && 0 <= layout.shares.1;
+    if shares.is_empty() || !has_zero || !is_small(layout.bases) || !is_small(layout.shares) {
+        work.refuse(span, "a layout of counters that has no room, or too much", "find the lemmas again");
         return Vec::new();
     }
     let share = work.add_type(TypeKind::Enum(shares.iter().map(Value::to_string).collect()), span);
@@ -82,7 +87,7 @@ impl Work {
         self.grows(ty) || self.twins.contains_key(&ty)
     }
 
-    fn is_over_processes(&self, binder: &Binder) -> bool {
+    pub fn is_over_processes(&self, binder: &Binder) -> bool {
         matches!(binder.domain, Domain::Type) && self.is_process(self.model[binder.local].ty)
     }
 
@@ -132,9 +137,12 @@ impl Counters<'_> {
         self.work.refuse(span, construct, ONLY_SUMS);
     }
 
-    fn require_fixed(&mut self, binder: &Binder) {
+    /// Refuses a loop, a quantifier or a parameter that runs over counts.
+    fn require_fixed(&mut self, binder: &Binder, what: &str) {
         let local = &self.work.model[binder.local];
-        if self.work.is_counter(local.ty) {
+        if binder.domain.operands().iter().any(|bound| self.work.is_counter(bound.ty)) {
+            self.refuse(local.span, &format!("{what} up to a count that grows with N"));
+        } else if self.work.is_counter(local.ty) {
             self.work.refuse(
                 local.span,
                 "a variable over all the values of a count",
@@ -228,7 +236,10 @@ impl Pass for Counters<'_> {
             {
                 self.clip(value.take(), ty, &mut out)
             }
-            ExprKind::IsUndefined(value) if self.work.is_counter(value.unconverted().ty) && self.work.counts(value) => {
+            ExprKind::IsUndefined(value)
+                if [value.ty, value.unconverted().ty].iter().any(|&ty| self.work.is_counter(ty))
+                    && self.work.counts(value) =>
+            {
                 let mut counter = self.counter(value.take());
                 self.expr(&mut counter);
                 is_undefined(self.base_of(&counter))
@@ -248,10 +259,7 @@ impl Pass for Counters<'_> {
             }
             _ => {
                 if let ExprKind::Quantified(_, binder, _) = &expr.kind {
-                    self.require_fixed(binder);
-                    if binder.domain.operands().iter().any(|bound| self.work.is_counter(bound.ty)) {
-                        return self.refuse(span, "a quantifier up to a count that grows with N");
-                    }
+                    self.require_fixed(binder, "a quantifier");
                 }
                 return self.operands(expr);
             }
@@ -312,10 +320,7 @@ impl Pass for Counters<'_> {
                 out.extend(checks);
             }
             StmtKind::For(binder, _) => {
-                self.require_fixed(binder);
-                if binder.domain.operands().iter().any(|bound| self.work.is_counter(bound.ty)) {
-                    return self.refuse(span, "a loop up to a count that grows with N");
-                }
+                self.require_fixed(binder, "a loop");
                 out.push(self.parts(statement));
             }
             _ => out.push(self.parts(statement)),
@@ -323,14 +328,14 @@ impl Pass for Counters<'_> {
     }
 
     fn rule(&mut self, rule: &mut Rule) {
-        rule.parameters().for_each(|binder| self.require_fixed(binder));
+        rule.parameters().for_each(|binder| self.require_fixed(binder, "a parameter"));
         self.witness = witness::Witness::of(self.work, rule, self.layout);
         self.rule_parts(rule);
         self.sites.extend(std::mem::take(&mut self.witness).site());
     }
 
     fn predicate(&mut self, predicate: &mut Predicate) {
-        crate::model::parameters(&predicate.prefix).for_each(|binder| self.require_fixed(binder));
+        crate::model::parameters(&predicate.prefix).for_each(|binder| self.require_fixed(binder, "a parameter"));
         self.expr(&mut predicate.condition);
     }
 }

@@ -134,7 +134,11 @@ impl Counters<'_> {
     pub fn step_of(&self, place: &Expr, value: &Expr) -> Option<Value> {
         let ExprKind::Convert(value) = &value.kind else { return None };
         let ExprKind::Binary(op, a, b) = &value.kind else { return None };
-        let is_own = |operand: &Expr| self.work.counts(operand) && operand.unconverted().is_same(place);
+        // Only a conversion to another counter's type can fail and leave a count.
+        let is_own = |operand: &Expr| {
+            let own = if self.work.is_counter(operand.ty) { operand } else { operand.unconverted() };
+            self.work.counts(operand) && own.is_same(place)
+        };
         let step = match op {
             Binary::Add if is_own(b) => a.as_literal(),
             Binary::Add if is_own(a) => b.as_literal(),

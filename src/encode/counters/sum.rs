@@ -258,11 +258,10 @@ impl Counters<'_> {
                 let ty = self.work.model[binder.local].ty;
                 self.work.is_fixed(ty).then(|| (0, self.work.model[ty].count.into()))
             }
-            ExprKind::Length(queue) => match &self.work.model[queue.ty].kind {
+            _ => match &self.work.model[value.collection()?.ty].kind {
                 TypeKind::Queue { capacity, .. } if !self.work.varies(&capacity.expr) => Some((0, capacity.value)),
                 _ => None,
             },
-            _ => None,
         }
     }
 }

@@ -5,7 +5,7 @@ use super::{Container, containers};
 use crate::encode::fold::Known;
 use crate::encode::place::Leaf;
 use crate::encode::syntax::{cast, undefined};
-use crate::encode::work::Work;
+use crate::encode::work::{MAX_LISTED, Work};
 use crate::encode::{Refusal, Refused};
 use crate::evidence::layout::{self, Column, Layout};
 use crate::model::{Expr, GlobalId, Meaning, TypeId, TypeKind, Value, Wording};
@@ -27,6 +27,8 @@ pub fn declare(work: &mut Work, layout: &Layout) -> Result<Vec<Network>, Refused
         };
         networks.push(network);
     }
+    // A variable may have been too large.
+    work.verdict()?;
     Ok(networks)
 }
 
@@ -45,6 +47,9 @@ fn network(work: &mut Work, container: Container, planned: &layout::Network) -> 
 fn inbox(work: &Work, container: &Container, planned: &layout::Inbox) -> Option<(Leaf, Vec<usize>)> {
     let leaves = Leaf::all(&work.model, &|ty| ty == container.element);
     let leaf = leaves.into_iter().find(|leaf| leaf.name(&work.model) == planned.place && !container.is_queue)?;
+    if containers(work).iter().any(|inner| leaf.contains(&inner.leaf)) {
+        return None;
+    }
     let indices = leaf.describe(&work.model).1;
     let column = |(name, ty): (&String, &TypeId)| {
         container.columns.iter().position(|column| column.name == *name && column.ty == *ty)
@@ -90,14 +95,18 @@ impl<'a> Declare<'a> {
         let mut keys = Vec::new();
         for (at, column) in container.columns.iter().enumerate() {
             if class.column(&column.name) == Column::Key {
-                let is_finite =
-                    work.model[column.ty].is_scalar() && work.is_fixed(column.ty) && column.ty != TypeId::INTEGER;
+                let is_finite = work.is_listable(column.ty);
                 let ty = if work.has_processes(column.ty) { work.process } else { is_finite.then_some(column.ty)? };
                 keys.push(Key { column: at, ty });
             }
         }
         let is_unique = network.classes.iter().filter(|other| other.name == class.name).count() == 1;
-        let fits = is_unique && (1..=MAX_COPIES).contains(&class.copies) && (!class.waits || network.inbox.is_some());
+        let counts = keys.iter().filter(|key| key.ty != work.process).map(|key| work.model[key.ty].count);
+        let is_small = counts.fold(1, u64::saturating_mul) <= MAX_LISTED;
+        let fits = is_unique
+            && is_small
+            && (1..=MAX_COPIES).contains(&class.copies)
+            && (!class.waits || network.inbox.is_some());
         fits.then_some(Declare { work, container, network, class, keys })
     }
 

@@ -11,7 +11,7 @@ use crate::encode::place::{Leaf, indices, without_fields};
 use crate::encode::simplify;
 use crate::encode::syntax::{all, and, assign, comparison, undefined, when};
 use crate::encode::work::Work;
-use crate::model::{Binary, Block, Expr, ExprKind, LocalId, Prefix, Rule, Stmt, StmtKind, apply_binary};
+use crate::model::{Binary, Block, Domain, Expr, ExprKind, LocalId, Prefix, Rule, Stmt, StmtKind, apply_binary};
 use crate::source::Span;
 
 pub fn focus(work: &mut Work, networks: &[Network]) {
@@ -70,7 +70,7 @@ fn target(work: &Work, network: &Network, rule: &mut Rule) -> Option<Target> {
 }
 
 fn is_first(position: &Expr) -> bool {
-    position.unconverted().as_literal() == Some(0)
+    position.narrowest().as_literal() == Some(0)
 }
 
 fn cases(work: &mut Work, network: &Network, target: &Target, rule: &Rule) -> Vec<Rule> {
@@ -96,7 +96,9 @@ fn cases(work: &mut Work, network: &Network, target: &Target, rule: &Rule) -> Ve
             let (binders, keys) = class.open(work, &network.container, &selection.keys, span);
             let (columns, mut rule) = (class.columns(work, &network.container, slot, &keys, span), rule.clone());
             work.senders.extend(binders.iter().map(|binder| binder.local));
-            rule.prefix.extend(binders.into_iter().map(Prefix::Parameter));
+            // The range of a parameter may read the message.
+            let plain = rule.parameters().take_while(|binder| matches!(binder.domain, Domain::Type)).count();
+            rule.prefix.splice(plain..plain, binders.into_iter().map(Prefix::Parameter));
             let has = class.has(work, slot, &keys, status, span);
             let leads = is_head.then(|| network.may_lead(work, at, &keys, span));
             let is_there = all(

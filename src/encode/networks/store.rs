@@ -1,6 +1,7 @@
 //! Rewrites sending, counting and emptying, and refuses every other use of a network.
 
 use super::class::{Network, Source, Status, Tally, keyed};
+use crate::encode::fold::{Bound, Known};
 use crate::encode::pass::{Node, Pass};
 use crate::encode::place::{Leaf, indices, without_fields};
 use crate::encode::syntax::{
@@ -8,12 +9,19 @@ use crate::encode::syntax::{
 };
 use crate::encode::work::Work;
 use crate::encode::{Capacity, Condition};
-use crate::model::{Binary, Binder, Block, Expr, ExprKind, PropertyId, Quantifier, Stmt, StmtKind, TypeId, TypeKind};
+use crate::model::{Binary, Binder, Block, Expr, ExprKind, PropertyId, Quantifier, Rule, Stmt, StmtKind};
+use crate::model::{TypeId, TypeKind};
 use crate::source::Span;
 
 pub fn store(work: &mut Work, networks: &[Network], capacity: Capacity) {
     for network in networks {
-        Store { work, network, capacity, has_room: None }.run();
+        Store { work, network, capacity, has_room: None, bound: Bound::default(), filled: Vec::new() }.run();
+    }
+    // What was refused still uses the old variables.
+    if !work.refusals.is_empty() {
+        return;
+    }
+    for network in networks {
         for leaf in [&network.container.leaf].into_iter().chain(network.inbox.iter().map(|(leaf, _)| leaf)) {
             work.retype_leaf(leaf, TypeId::BOOL);
         }
@@ -26,6 +34,10 @@ struct Store<'a> {
     capacity: Capacity,
     /// The network whose room the user has just asserted.
     has_room: Option<Expr>,
+    /// The parameters of the rule.
+    bound: Bound,
+    /// The networks whose room is checked after the loop that this is in.
+    filled: Vec<Expr>,
 }
 
 impl Store<'_> {
@@ -130,10 +142,8 @@ impl Store<'_> {
         self.expr(&mut value);
         let message = self.work.bind("message", value.clone(), out);
         let mut columns = self.locate(place, out);
-        if !has_room && !self.capacity.lifts(self.work, container.ty) {
-            let mut size = length(self.work.place(&container.leaf, columns.clone(), span));
-            self.expr(&mut size);
-            out.push(assert(Expr::binary(Binary::Less, size, self.room()), PropertyId::RANGE));
+        if !has_room && !self.filled.iter().any(|filled| filled.is_same(place)) {
+            self.check_room(self.work.place(&container.leaf, columns.clone(), span), Binary::Less, out);
         }
         let mut written: Vec<_> = indices(place).into_iter().cloned().map(Some).collect();
         for column in &container.columns[container.indices..] {
@@ -145,6 +155,46 @@ impl Store<'_> {
             classes.filter_map(|(at, class)| Some((at, class.test(self.work, &columns, &written, span)?))).collect();
         let branches = tests.into_iter().map(|(at, test)| (test, self.deliver(at, &columns, span))).collect();
         self.first_of(branches, Condition::Known { network: self.name() }, span, out);
+    }
+
+    fn check_room(&mut self, place: Expr, op: Binary, out: &mut Block) {
+        if !self.capacity.lifts(self.work, self.network.container.ty) {
+            let mut size = length(place);
+            self.expr(&mut size);
+            out.push(assert(Expr::binary(op, size, self.room()), PropertyId::RANGE));
+        }
+    }
+
+    /// The networks that every iteration of a loop may send to. If the loop takes nothing out and
+    /// runs to its end, one that overflows in it is over its capacity after it.
+    fn fills(&mut self, repeated: &Stmt) -> Vec<Expr> {
+        let (work, network) = (&*self.work, self.network);
+        let (mut places, mut assertions, mut only_sends) = (Vec::<Expr>::new(), Vec::new(), true);
+        let is_known = |index| work.known(index, &self.bound).is_some_and(|known| known != Known::Undefined);
+        let is_status = |place: &Expr| {
+            let mut slots = network.classes.iter().flat_map(|class| &class.slots);
+            matches!(place.root().kind, ExprKind::Global(id) if slots.any(|slot| slot.status == id))
+        };
+        repeated.walk(&mut |inner| only_sends &= !matches!(inner.kind, StmtKind::Return(_)));
+        work.visit(Node::Stmt(repeated), &mut |node| {
+            let Node::Stmt(inner) = node else { return };
+            match &inner.kind {
+                StmtKind::Insert(place, _) if network.container.leaf.is(place) => {
+                    let mut known = places.iter().chain(&self.filled);
+                    if indices(place).into_iter().all(is_known) && !known.any(|known| known.is_same(place)) {
+                        places.push(place.clone());
+                    }
+                }
+                StmtKind::Assert(_, property) => assertions.push(*property),
+                StmtKind::Assume(_) => only_sends = false,
+                _ => only_sends &= !inner.target().is_some_and(|place| self.overlaps(place) || is_status(place)),
+            }
+        });
+        if !only_sends || places.is_empty() || self.capacity.lifts(work, network.container.ty) {
+            return Vec::new();
+        }
+        self.work.relied_on.extend(assertions);
+        places
     }
 
     fn room(&self) -> Expr {
@@ -201,14 +251,13 @@ impl Pass for Store<'_> {
 
     fn expr(&mut self, expr: &mut Expr) {
         let span = expr.span;
-        let counted = |expr: &Expr| {
-            expr.unconverted().collection().filter(|place| self.part(place) == Some(Status::Sent)).cloned()
-        };
+        let counted =
+            |expr: &Expr| expr.narrowest().collection().filter(|place| self.part(place) == Some(Status::Sent)).cloned();
         let new = if let Some((count, op, number)) = comparison(expr)
             && let (Some(place), true) = (counted(count), matches!(count.ty, TypeId::INTEGER))
         {
             let is_any = number == 0 || number == 1 && matches!(op, Binary::Less | Binary::GreaterEqual);
-            with(self.count(count.unconverted(), &place, !is_any), op, number)
+            with(self.count(count.narrowest(), &place, !is_any), op, number)
         } else if let Some(place) = counted(expr).filter(|_| expr.collection().is_some()) {
             self.count(expr, &place, true)
         } else if let ExprKind::IsUndefined(part) = &expr.kind
@@ -236,6 +285,11 @@ impl Pass for Store<'_> {
         *expr = Expr { span, ..new };
     }
 
+    fn rule(&mut self, rule: &mut Rule) {
+        self.bound = rule.parameters().map(|binder| binder.local).collect();
+        self.rule_parts(rule);
+    }
+
     fn block(&mut self, block: Block) -> Block {
         let (mut out, mut known) = (Vec::new(), None);
         for statement in block {
@@ -257,6 +311,15 @@ impl Pass for Store<'_> {
                 self.empty(place, status, out)
             }
             (StmtKind::Clear(place), Some(Status::Sent)) => self.empty(place, Status::Sent, out),
+            // The iterations of a loop over the processes must not count each other's messages.
+            (StmtKind::For(binder, _), _) if self.work.is_over_processes(binder) => {
+                let (outer, own) = (self.filled.len(), self.fills(&statement));
+                self.filled.extend(own);
+                out.push(self.parts(statement));
+                for place in self.filled.split_off(outer) {
+                    self.check_room(place, Binary::LessEqual, out);
+                }
+            }
             _ if part.is_none()
                 && statement.target().is_some_and(|place| self.overlaps(place))
                 && let Some(parts) = self.work.by_parts(&statement) =>

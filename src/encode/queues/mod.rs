@@ -125,6 +125,12 @@ impl Convert<'_> {
         if self.is_start { vec![self.require(is_defined(count.clone()))] } else { Vec::new() }
     }
 
+    /// A count as the length of its queue.
+    fn size(&mut self, count: &Expr) -> Expr {
+        let (checks, size) = (self.require_set(count), length(self.queue_at(count)));
+        self.work.after(checks, size)
+    }
+
     /// Whether the indices of a count stay the same while its queue changes.
     fn is_steady(&self, count: &Expr) -> bool {
         let is_touched = |node| matches!(node, Node::Expr(read) if self.touches(read) && read.operands().is_empty());
@@ -216,12 +222,17 @@ impl Pass for Convert<'_> {
     }
 
     fn expr(&mut self, expr: &mut Expr) {
-        if !expr.is_place() {
+        if let ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Convert(_) | ExprKind::IsUndefined(_) = expr.kind
+        {
+            for operand in expr.operands_mut() {
+                if self.queue.count.is(operand) { *operand = self.size(operand) } else { self.expr(operand) }
+            }
+            return;
+        } else if !expr.is_place() {
             return self.operands(expr);
         } else if self.queue.count.is(expr) {
-            let (checks, size) = (self.require_set(expr), length(self.queue_at(expr)));
-            *expr = self.work.after(checks, size);
-            return;
+            // A value that is only copied must keep its type.
+            return *expr = self.size(expr).converted(expr.ty);
         }
         indices_mut(expr).into_iter().for_each(|index| self.expr(index));
         let is_touched = self.touches(expr);
