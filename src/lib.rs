@@ -31,7 +31,8 @@ pub mod testing {
     pub use crate::evidence::{LemmaFile, TraceFile};
     pub use crate::front::read;
     pub use crate::lower::{Data, lower, lower_whole};
-    pub use crate::model::{Cell, Fault, Interpreter, Language, Model, PropertyKind, TypeId, TypeKind};
+    pub use crate::model::{Cell, Fault, Firing, Interpreter, Language, Model, PropertyId, PropertyKind};
+    pub use crate::model::{TypeId, TypeKind};
     pub use crate::source::Source;
     pub use crate::system::System;
 
@@ -39,6 +40,12 @@ pub mod testing {
         pub use crate::system::{
             AtomId, BoundId, Claim, Domain, Segment, Selector, SortId, Step, Term, TermId, VariableId,
         };
+    }
+
+    pub mod encode {
+        pub use crate::encode::{Capacity, Encoded, Prepared, prepare};
+        pub use crate::engine::layout::Planner;
+        pub use crate::evidence::layout::{Column, Inbox, Layout, Order};
     }
 
     pub mod check {

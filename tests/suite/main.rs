@@ -23,6 +23,7 @@ mod layers;
 mod lsp;
 mod murphi;
 mod mutate;
+mod networks;
 mod peaks;
 mod peers;
 mod proto;
