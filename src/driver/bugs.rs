@@ -4,7 +4,7 @@ use super::explore::{Explored, explicit_search};
 use crate::budget::Budget;
 use crate::check::Violated;
 use crate::engine::explicit::{Plan, Settings, Strategy};
-use crate::model::{Model, PropertyId};
+use crate::model::{Binder, Domain, Model, PropertyId, Rule, TypeKind};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -44,9 +44,19 @@ fn walks(
     firings: u64,
     budget: &Budget,
 ) -> Option<Explored> {
-    let values = |rule: &crate::model::Rule| {
-        rule.parameters().map(|binder| instance[instance[binder.local].ty].count).fold(1, u64::saturating_mul)
+    let count = |binder: &Binder| match &binder.domain {
+        Domain::Type => instance[instance[binder.local].ty].count,
+        Domain::Slots(of) => match &instance[of.ty].kind {
+            TypeKind::Multiset { capacity, .. } | TypeKind::Queue { capacity, .. } => capacity.value as u64,
+            _ => 1,
+        },
+        // A range that depends on the state counts as one value.
+        Domain::Steps { from, to, .. } => match (instance.constant_value(from), instance.constant_value(to)) {
+            (Ok(from), Ok(to)) => u64::try_from(from.abs_diff(to)).map_or(u64::MAX, |gap| gap.saturating_add(1)),
+            _ => 1,
+        },
     };
+    let values = |rule: &Rule| rule.parameters().map(count).fold(1, u64::saturating_mul);
     let choices = instance.rules.iter().map(values).fold(1, u64::saturating_add);
     let walks = firings / choices / u64::from(depth);
     let strategy = Strategy::Simulation { walks, seed: firings };

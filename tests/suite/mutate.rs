@@ -135,6 +135,16 @@ fn branches_that_never_run_are_listed() {
 }
 
 #[test]
+fn random_runs_take_rules_over_slots() {
+    let model =
+        "const N = 2; process P[N]; var sent: [P] bool = false; var net: multiset[N] of record { from: P, on: bool };
+        rule send(p: P, on: bool) when !sent[p] { sent[p] = true; net.add({from: p, on: on}); }
+        rule take(i in slots(net)) { if net[i].on { sent[net[i].from] = false; } net.remove_at(i); }";
+    let answer = run(model, "prove m.proto");
+    assert!(answer["verdict"] == "proved" && !answer["scope"].to_string().contains("branches"), "{answer}");
+}
+
+#[test]
 fn a_branch_is_not_called_dead_for_a_poor_reason() {
     // Random runs do not get this far, and a proof that assumed the outer branch away would miss the inner.
     let deep = "var n: 0..90 = 0; var on: bool = false;

@@ -21,7 +21,7 @@ mod verdict;
 
 use super::outcome::{Outcome, Proof};
 use super::question::{Question, Terms};
-use super::schedule::Scheduler;
+use super::schedule::{DEFAULT_TIME, Scheduler};
 use crate::budget::Budget;
 use crate::evidence::LemmaFile;
 use crate::model::{Model, PropertyId};
@@ -29,8 +29,11 @@ use crate::source::{Diagnostic, Source};
 use ledger::Case;
 use stages::Lane;
 use std::sync::Arc;
+use std::time::Duration;
 use verdict::Ending;
 
+/// How long the branches get after a proof, with a quarter of its time. This decides no verdict.
+const BRANCH_TIME: Duration = Duration::from_secs(3);
 /// The memory at which the search for bugs gives up when the user sets no limit.
 const DEFAULT_SEARCH_MEMORY: usize = 4 << 30;
 
@@ -91,10 +94,14 @@ impl Options {
 }
 
 pub fn prove(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
+    let began = budget.now();
     let mut outcome = judge(model, options, budget);
     sequel::add(model, options, budget, &mut outcome);
     if let Some(proof) = outcome.answer.proof().filter(|_| options.most_work.is_none()) {
-        super::unreached::add_for_every_n(model, &proof.clone(), options, budget, &mut outcome);
+        let spent = budget.now().saturating_duration_since(began);
+        let left = budget.time_left().unwrap_or(DEFAULT_TIME.saturating_sub(spent));
+        let own = budget.child(Some(if options.strict { left } else { left.min(BRANCH_TIME + spent / 4) }));
+        super::unreached::add_for_every_n(model, &proof.clone(), options, &own, &mut outcome);
     }
     outcome
 }
