@@ -66,6 +66,10 @@ impl Sets<'_> {
         self.sets.contains_key(&expr.ty)
     }
 
+    fn has_set(&self, ty: TypeId) -> bool {
+        self.work.has_part(ty, &|part| self.sets.contains_key(&part))
+    }
+
     fn index_type(&self, set: &Expr) -> TypeId {
         let TypeKind::Array { index, .. } = self.work.model[self.sets[&set.ty]].kind else {
             unreachable!("marks are an array")
@@ -224,6 +228,9 @@ impl Pass for Sets<'_> {
             ExprKind::Local(id) if self.slots.iter().any(|slot| slot.local == *id) => {
                 return self.work.refuse(span, "a multiset's slot used as a number", BY_VALUE);
             }
+            ExprKind::Convert(inner) if self.has_set(inner.ty) != self.has_set(expr.ty) => {
+                return self.work.refuse(span, "a copy between a set and a network", "give each its own variables");
+            }
             _ => return self.operands(expr),
         };
         *expr = Expr { span, ..new };
@@ -233,12 +240,10 @@ impl Pass for Sets<'_> {
         let span = statement.span;
         match &statement.kind {
             StmtKind::Clear(place) if self.is_set(place) => self.statement(wipe(place.clone()), out),
-            StmtKind::Clear(place) if self.work.has_part(place.ty, &|ty| self.sets.contains_key(&ty)) => {
-                match self.work.by_parts(&statement) {
-                    Some(parts) => out.extend(self.block(parts)),
-                    None => out.push(self.parts(statement)),
-                }
-            }
+            StmtKind::Clear(place) if self.has_set(place.ty) => match self.work.by_parts(&statement) {
+                Some(parts) => out.extend(self.block(parts)),
+                None => out.push(self.parts(statement)),
+            },
             StmtKind::Insert(set, value) if self.is_set(set) => self.insert(set, value.clone(), out),
             StmtKind::Remove(set, index) if self.is_set(set) => {
                 let mut element = Expr::new(
@@ -272,12 +277,15 @@ impl Pass for Sets<'_> {
                     !self.work.model[part.ty].is_scalar() && own.as_ref().is_some_and(|own| own.overlaps(part))
                 };
                 let reads_whole = |node| match node {
+                    Node::Expr(Expr { kind: ExprKind::Index(set, slot), .. }) if self.is_set(set) => {
+                        is_whole(set) && slot.as_slot() != Some(binder.local)
+                    }
                     Node::Expr(inner) => !inner.is_place() && inner.operands().into_iter().any(is_whole),
                     Node::Stmt(Stmt { kind: StmtKind::Remove(..), .. }) => false,
                     Node::Stmt(inner) => inner.parts().0.into_iter().any(is_whole),
                 };
                 if body.iter().any(|inner| self.work.finds(Node::Stmt(inner), reads_whole)) {
-                    self.work.refuse(span, "a removal whose test reads the whole multiset", "count before the removal");
+                    self.work.refuse(span, "a removal whose test reads other elements", "read them before the removal");
                 }
             }
             _ => out.push(self.parts(statement)),

@@ -150,16 +150,19 @@ struct Case {
 }
 
 impl Case {
-    fn new(random: &mut Rng, carrier: Carrier, language: Language) -> Case {
+    /// What cannot be written in Murphi stays as it is.
+    fn new(random: &mut Rng, carrier: Carrier, mut language: Language) -> Case {
         let model_of = |text: &str, language| {
             let mut source = Source::new("generated", text);
             read(&mut source, language, &[], None).unwrap_or_else(|cause| panic!("{}\n{text}", cause.located(&source)))
         };
         let mut text = protocol::generate(random, carrier);
-        if language == Language::Murphi {
+        match to_murphi(&model_of(&text, Language::Proto)) {
             // A count outgrows the literal range that stands for the integers.
-            let integers = format!("-{0}..{0}", 1_u64 << 62);
-            text = to_murphi(&model_of(&text, Language::Proto)).unwrap().replace(&integers, "-9 * N..9 * N");
+            Ok(murphi) if language == Language::Murphi => {
+                text = murphi.replace(&format!("-{0}..{0}", 1_u64 << 62), "-9 * N..9 * N");
+            }
+            _ => language = Language::Proto,
         }
         let model = model_of(&text, language);
         let capacity = if random.bool() { Capacity::Declared } else { Capacity::Unbounded };
