@@ -4,8 +4,9 @@
 use super::Rejection;
 use super::obligation::{MAX_SLOTS, Obligation, Prover, Target};
 use crate::budget::{Budget, Stop};
-use crate::evidence::{Body, Fact, Lemma, Place};
-use crate::system::{AtomId, Domain, Goal, SortId, Sorts, Step, System, Term, TermId, Update, VariableId};
+use crate::evidence::{Body, Fact, Lemma, Place, Ranking, Weight};
+use crate::lower::extend;
+use crate::system::{AtomId, Claim, Domain, Goal, SortId, Sorts, Step, System, Term, TermId, Update, VariableId};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -15,6 +16,8 @@ use std::sync::Arc;
 pub struct Proved {
     system: Arc<System>,
     lemmas: Arc<[Lemma]>,
+    rankings: Arc<[Ranking]>,
+    extended: Arc<System>,
 }
 
 impl Proved {
@@ -25,20 +28,52 @@ impl Proved {
     pub fn lemmas(&self) -> &[Lemma] {
         &self.lemmas
     }
+
+    pub fn rankings(&self) -> &[Ranking] {
+        &self.rankings
+    }
+
+    /// The system with the goals of the existential lemmas and of progress, of which the universal
+    /// lemmas alone are a proof.
+    pub fn extended(&self) -> &System {
+        &self.extended
+    }
+}
+
+/// Checks a proof that needs no ranking.
+pub fn lemmas(system: &Arc<System>, lemmas: Vec<Lemma>, budget: &Budget) -> Result<Proved, Rejection> {
+    proof(system, lemmas, Vec::new(), budget)
 }
 
 /// Checks a proof. Of several faults it reports the one in the earliest start state, rule or goal.
-pub fn lemmas(system: &Arc<System>, lemmas: Vec<Lemma>, budget: &Budget) -> Result<Proved, Rejection> {
+pub fn proof(
+    system: &Arc<System>,
+    lemmas: Vec<Lemma>,
+    rankings: Vec<Ranking>,
+    budget: &Budget,
+) -> Result<Proved, Rejection> {
     for (position, lemma) in lemmas.iter().enumerate() {
         well_formed(system, lemma).map_err(|cause| Rejection::Malformed { lemma: position, cause })?;
     }
-    let mut obligations = inductiveness(system, &lemmas);
-    obligations.extend(exclusion(&system.goals, system.starts.len() + system.rules.len()));
-    let findings = Prover { system, lemmas: &lemmas, tracks_use: false, budget }.discharge(obligations)?;
-    match findings.failures.first() {
-        Some((number, target)) => Err(rejection(system, *number, target)),
-        None => Ok(Proved { system: system.clone(), lemmas: lemmas.into() }),
+    if !rankings.iter().all(|ranking| is_well_formed(system, ranking)) {
+        return Err(Rejection::Ending("a ranking does not fit the model".into()));
     }
+    let is_universal = system.aims.is_empty() && !lemmas.iter().any(|lemma| matches!(lemma.body, Body::Exists { .. }));
+    let extended = if is_universal { system.clone() } else { Arc::new(extend(system, &lemmas, &rankings)) };
+    let mut obligations = inductiveness(&extended, &lemmas);
+    obligations.extend(exclusion(&extended.goals, extended.starts.len() + extended.rules.len()));
+    let findings = Prover { system: &extended, lemmas: &lemmas, tracks_use: false, budget }.discharge(obligations)?;
+    match findings.failures.first() {
+        Some((number, target)) => Err(rejection(&extended, *number, target)),
+        None => Ok(Proved { system: system.clone(), lemmas: lemmas.into(), rankings: rankings.into(), extended }),
+    }
+}
+
+fn is_well_formed(system: &System, ranking: &Ranking) -> bool {
+    let is_state =
+        |weight: &Weight| system.variables.get(weight.variable.index()).is_some_and(|variable| !variable.is_input);
+    ranking.helpful.iter().all(|helpful| helpful.rule < system.moves.len())
+        && ranking.levels.iter().flatten().all(is_state)
 }
 
 /// Whether the lemmas of a proof exclude all these goals of its system too.
@@ -57,9 +92,7 @@ fn is_initial(system: &System, lemma: Lemma, budget: &Budget) -> Result<bool, St
 
 /// Whether it is certain that no instance has an initial state.
 pub fn is_void(system: &System, budget: &Budget) -> Result<bool, Stop> {
-    // A sort may be empty, but an instance has a process; with none named, that is a member.
-    let has_member = system.size_constant.is_some() && system[system.process_sort].named.is_empty();
-    is_initial(system, Lemma::over(system, has_member.into(), Body::Never(Vec::new())), budget)
+    is_initial(system, Lemma::over(system, system.has_member().into(), Body::Never(Vec::new())), budget)
 }
 
 /// The largest subset of the lemmas that is inductive, in their order, and why each of the others
@@ -93,7 +126,7 @@ pub fn surviving(
 
 /// For each lemma, the rules whose check uses it, as positions among the model's rules.
 pub fn needs(proof: &Proved, budget: &Budget) -> Result<Vec<Vec<usize>>, Stop> {
-    let (system, lemmas) = (&*proof.system, &*proof.lemmas);
+    let (system, lemmas) = (&*proof.extended, &*proof.lemmas);
     let mut obligations = inductiveness(system, lemmas);
     obligations.retain(|obligation| !obligation.is_start);
     let mut rules = vec![BTreeSet::new(); lemmas.len()];
@@ -107,7 +140,12 @@ pub fn needs(proof: &Proved, budget: &Budget) -> Result<Vec<Vec<usize>>, Stop> {
 fn rejection(system: &System, number: usize, target: &Target) -> Rejection {
     let Some(step) = system.starts.iter().chain(&system.rules).nth(number) else {
         let goal = &system.goals[number - system.starts.len() - system.rules.len()];
-        return Rejection::NotExcluded { claim: goal.claim.clone(), goal: goal.step.name.clone() };
+        let name = goal.step.name.clone();
+        return match goal.claim {
+            Claim::Lemma { position, is_start: true } => Rejection::NotInitial { lemma: position, start: name },
+            Claim::Lemma { position, .. } => Rejection::NotPreserved { lemma: position, rule: name },
+            _ => Rejection::NotExcluded { claim: goal.claim.clone(), goal: name },
+        };
     };
     let name = step.name.clone();
     match *target {
@@ -203,7 +241,12 @@ fn fits(system: &System, sorts: &[SortId], fact: &Fact) -> Result<(), &'static s
 fn well_formed(system: &System, lemma: &Lemma) -> Result<(), &'static str> {
     demand(lemma.arity() <= MAX_SLOTS, "it has too many processes")?;
     demand(lemma.bound.iter().all(|sort| sort.index() < system.sorts.len()), "it binds a sort that the system lacks")?;
-    lemma.facts().try_for_each(|fact| fits(system, &lemma.bound, fact))?;
+    lemma.facts().try_for_each(|fact| fits(system, &lemma.sorts(system), fact))?;
+    if let Body::Exists { premise, witnesses, .. } = &lemma.body {
+        demand((1..=2).contains(witnesses), "it has neither one witness nor two")?;
+        demand(lemma.bound.iter().all(|&sort| sort == system.process_sort), "it has witnesses, and binds data")?;
+        premise.iter().try_for_each(|literal| fits(system, &lemma.bound, &literal.fact))?;
+    }
     let Body::Views { branches, root } = &lemma.body else { return Ok(()) };
     let ordered = branches.iter().zip(2..).all(|(branch, own)| branch.then < own && branch.otherwise < own);
     demand(ordered && (*root as usize) < branches.len() + 2, "a branch leads to no earlier branch")

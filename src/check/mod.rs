@@ -14,7 +14,7 @@ mod replay;
 mod slots;
 
 pub use fairness::rests_on_idling;
-pub use induction::{Proved, excludes, is_void, lemmas, needs, surviving};
+pub use induction::{Proved, excludes, is_void, lemmas, needs, proof, surviving};
 pub use replay::{Violated, fair_trace, trace};
 
 use crate::budget::Stop;
@@ -36,7 +36,7 @@ pub enum Rejection {
     NotExcluded { claim: Claim, goal: String },
     /// A step of the trace, or with `None` its start state, cannot be taken.
     Step { step: Option<usize>, rule: String, cause: String },
-    /// The trace runs, but does not break its property.
+    /// The trace runs, but does not break its property; or the evidence is of another model.
     Ending(String),
     /// The check did not finish, which says nothing about the evidence.
     Stopped(Stop),
@@ -73,6 +73,9 @@ impl fmt::Display for Rejection {
             }
             Self::NotExcluded { claim: Claim::Fragment(place), .. } => {
                 write!(f, "the lemmas do not show that the model stays in the provable fragment: {}", place.message)
+            }
+            Self::NotExcluded { claim: Claim::Ranking(_), goal } => {
+                write!(f, "rule `{goal}` may not lower the ranking")
             }
             Self::NotExcluded { goal, .. } => write!(f, "the lemmas do not imply `{goal}`"),
             Self::Step { step: Some(step), rule, cause } => write!(f, "step {} (`{rule}`) fails: {cause}", step + 1),

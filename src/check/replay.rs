@@ -74,8 +74,8 @@ pub fn fair_trace(
             Err(Fault::Broken { cause, .. }) => return Err(refuse(cause)),
         }
     }
-    if let Ending::Loop { start } = trace.ending {
-        lasso::closes(model, &states, start)?;
+    if let (Ending::Loop { start }, PropertyKind::Temporal(..)) = (&trace.ending, &model[trace.property].kind) {
+        lasso::closes(model, &states, *start)?;
     }
     if !is_fair(model, trace, &states, fairness, true) {
         return Err(Rejection::Ending("the loop is not fair".into()));

@@ -125,6 +125,9 @@ pub struct Prove {
     /// Views: strengthen this rule only; repeatable
     #[arg(long, value_name = "NAME")]
     pub strengthen_rule: Vec<String>,
+    /// Liveness: try this rule first as one that leads to the goal; repeatable
+    #[arg(long, value_name = "RULE", value_hint = ValueHint::Other)]
+    pub helpful: Vec<String>,
     #[command(flatten)]
     pub terms: Terms,
     #[command(flatten)]
@@ -257,11 +260,22 @@ pub struct Terms {
     /// How much room networks and queues have
     #[arg(long, default_value = "declared")]
     pub capacity: Capacity,
+    /// Also prove that no reachable state is deadlocked
+    #[arg(long, default_value = "off")]
+    pub deadlock: Switch,
+    /// Also prove the liveness declarations
+    #[arg(long, default_value = "off")]
+    pub liveness: Switch,
 }
 
 impl From<&Terms> for crate::driver::question::Terms {
     fn from(terms: &Terms) -> Self {
-        Self { capacity: terms.capacity, min_n: terms.min_n.into() }
+        Self {
+            capacity: terms.capacity,
+            min_n: terms.min_n.into(),
+            deadlock: terms.deadlock == Switch::On,
+            liveness: terms.liveness == Switch::On,
+        }
     }
 }
 

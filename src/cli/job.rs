@@ -152,6 +152,7 @@ fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> 
     let options = prove::Options {
         properties,
         terms: (&task.terms).into(),
+        helpful: task.helpful.clone(),
         engine: task.engine,
         m: task.m,
         strict: task.strict,
@@ -224,13 +225,14 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
     if let Answer::Proved(Proof { proved: proof, model, layout }) = &run.outcome.answer {
         if let Task::Prove(task) = task {
             let mut file = LemmaFile::new(model, &run.source, proof.system(), proof.lemmas());
+            file.add_rankings(model, proof.system(), proof.rankings());
             file.proves = run.outcome.properties.iter().map(|finding| finding.name.clone()).collect();
             (file.scope, file.layout) = (run.outcome.extent.clone().unwrap_or(file.scope), layout.clone());
             let text = file.to_ron();
             outputs.push(Output { kind: "lemmas", path: lemma_file(task, &run.source).0, text });
         }
         if let Some(path) = task.certificate() {
-            let text = crate::report::certificate(model, proof.system(), proof.lemmas(), &run.outcome.scope);
+            let text = crate::report::certificate(model, proof.extended(), proof.lemmas(), &run.outcome.scope);
             outputs.push(Output { kind: "certificate", path: path.clone(), text });
         }
     }

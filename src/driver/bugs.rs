@@ -24,8 +24,10 @@ pub enum Searched {
 /// Visits up to about `most_states` states, nearest first, so a trace is shortest.
 pub fn breadth_first(instance: &Arc<Model>, properties: &[PropertyId], most_states: u64, budget: &Budget) -> Searched {
     let plan = Plan { properties: properties.to_vec(), most_states: Some(most_states), ..Plan::default() };
+    // Whether a state is stuck depends on the choices that were made in it.
+    let lazy = properties.iter().all(|&id| instance[id].is_safety());
     let Explored { report, violations, doubt, .. } =
-        explicit_search(instance, Settings { symmetry: true, lazy: true }, &plan, budget);
+        explicit_search(instance, Settings { symmetry: true, lazy }, &plan, budget);
     match doubt {
         _ if !violations.is_empty() => Searched::Broken(violations),
         Some(doubt) if report.stopped.is_some() => Searched::Stopped(doubt.message),

@@ -4,7 +4,8 @@ use super::instances::Instances;
 use crate::encode::{self, Capacity, Encoded, Prepared, Refusal, Refused};
 use crate::lower::{Obstacle, Obstacles};
 use crate::model::{
-    Binary, Binder, Domain, Expr, ExprKind, Language, Local, Model, Predicate, PropertyId, Quantifier, TypeId,
+    Binary, Binder, Domain, Expr, ExprKind, Language, Local, Model, Predicate, PropertyId, PropertyKind, Quantifier,
+    TypeId,
 };
 use crate::source::Diagnostic;
 use std::sync::{Arc, OnceLock};
@@ -18,6 +19,45 @@ pub struct Terms {
     pub capacity: Capacity,
     /// Nothing is claimed of a smaller N.
     pub min_n: u64,
+    /// Whether deadlock freedom is asked for, and whether the liveness declarations are.
+    pub deadlock: bool,
+    pub liveness: bool,
+}
+
+impl Terms {
+    /// The properties in question, where the user has `named` some or none.
+    pub fn asked(self, model: &Model, named: &[PropertyId]) -> Result<Vec<PropertyId>, Diagnostic> {
+        let option = |id: PropertyId| match model[id].kind {
+            PropertyKind::Deadlock => Some((self.deadlock, "--deadlock on")),
+            PropertyKind::Liveness(_) => Some((self.liveness, "--liveness on")),
+            _ => None,
+        };
+        let is_decided = |&id: &PropertyId| model[id].is_safety() || option(id).is_some_and(|(is_on, _)| is_on);
+        match named.iter().find(|id| !is_decided(id)) {
+            None if named.is_empty() => Ok(model.property_ids().filter(is_decided).collect()),
+            None => Ok(named.to_vec()),
+            Some(&id) => {
+                let remedy = option(id).map_or(String::new(), |(_, option)| format!("pass {option}, or "));
+                Err(Diagnostic::general(format!(
+                    "a proof for every N cannot decide `{}`; {remedy}check it with `explore`",
+                    model[id].name
+                )))
+            }
+        }
+    }
+}
+
+/// The properties, and with any claim of progress the faults too, since a firing that faults goes nowhere.
+pub fn with_faults(model: &Model, asked: &[PropertyId]) -> Vec<PropertyId> {
+    let has_progress = asked.iter().any(|&id| !model[id].is_safety());
+    let is_fault = |id: PropertyId| model[id].is_safety() && !matches!(model[id].kind, PropertyKind::Invariant(_));
+    model.property_ids().filter(|&id| asked.contains(&id) || has_progress && is_fault(id)).collect()
+}
+
+/// A proof of progress needs an encoding whose steps are all steps of the model.
+pub fn require_exact(encoded: Option<&Encoded>) -> Result<(), &'static str> {
+    let cause = "progress cannot be proved where the encoding forgets a queue's order, a priority or an assertion";
+    if encoded.is_none_or(|encoded| encoded.is_exact) { Ok(()) } else { Err(cause) }
 }
 
 pub struct Question {
@@ -33,7 +73,7 @@ pub struct Question {
 }
 
 impl Question {
-    pub fn new(model: &Arc<Model>, Terms { capacity, min_n }: Terms) -> Result<Self, Obstacles> {
+    pub fn new(model: &Arc<Model>, Terms { capacity, min_n, .. }: Terms) -> Result<Self, Obstacles> {
         let instances = Instances { least: min_n.max(1), ..Instances::of(model)? };
         if min_n > 1 && instances.parameter.is_none() {
             return Err(Diagnostic::general("--min-n needs a process type whose size is a constant").into());

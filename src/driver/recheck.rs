@@ -9,7 +9,7 @@ use crate::check::{self, Rejection};
 use crate::encode::Encoded;
 use crate::evidence::{LemmaFile, show};
 use crate::lower::{self, Data, Obstacles};
-use crate::model::{Model, PropertyId};
+use crate::model::{Model, PropertyId, PropertyKind};
 use crate::source::{Diagnostic, Span};
 use crate::system::Claim;
 use std::sync::Arc;
@@ -22,11 +22,8 @@ pub fn recheck(
     terms: Terms,
     budget: &Budget,
 ) -> Outcome {
-    let asked = match properties {
-        [] => model.property_ids().filter(|&id| model[id].is_safety()).collect(),
-        _ => properties.to_vec(),
-    };
-    let judged = Question::new(model, terms).and_then(|question| judge(&question, file, &asked, budget));
+    let judged = Question::new(model, terms)
+        .and_then(|question| judge(&question, file, &terms.asked(model, properties)?, budget));
     judged
         .map_or_else(Outcome::from, |outcome| Outcome { vacuity: Vec::from_iter(lack_of_properties(model)), ..outcome })
 }
@@ -36,15 +33,11 @@ type Refusal = (Diagnostic, Option<PropertyId>);
 
 fn judge(question: &Question, file: &LemmaFile, asked: &[PropertyId], budget: &Budget) -> Result<Outcome, Obstacles> {
     let model = &question.model;
-    if let Some(property) = asked.iter().map(|&id| &model[id]).find(|property| !property.is_safety()) {
-        let cause = format!("lemmas cannot prove `{}`; check it with `explore`", property.name);
-        return Err(Diagnostic::general(cause).into());
-    }
     start::require(&question.instances, budget)?;
     let (mut proof, mut refusal, mut standing) = (None, None, asked.to_vec());
     // A property that the lemmas do not imply is set aside, so that the others get their verdict.
     while proof.is_none() && !standing.is_empty() {
-        match attempt(question, file, &standing, budget)? {
+        match attempt(question, file, &question::with_faults(model, &standing), budget)? {
             Ok(found) => proof = Some(found),
             Err((reason, blamed)) => {
                 refusal.get_or_insert(reason);
@@ -60,8 +53,8 @@ fn judge(question: &Question, file: &LemmaFile, asked: &[PropertyId], budget: &B
         outcome.add(&model[id].name, answer.expect("a property is set aside only with a reason"));
     }
     let extent = scope::extent(question, proof.as_ref());
-    outcome.scope.extend(proof.iter().flat_map(|_| scope::of_proof(question, &extent)));
-    outcome.scope.extend(scope::premises(question, &extent).into_iter().chain([scope::unchecked(model, asked)]));
+    outcome.scope.extend(proof.iter().flat_map(|proof| scope::of_proof(question, proof, &extent)));
+    outcome.scope.extend(scope::premises(question, &extent).into_iter().chain(scope::unchecked(model, asked)));
     if refusal.is_some() {
         let found = &file.scope;
         let mut options = Vec::from_iter((found.min_n > extent.min_n).then(|| format!("--min-n {}", found.min_n)));
@@ -100,6 +93,10 @@ fn attempt(
         },
     };
     let model = encoded.as_ref().map_or(&question.model, |encoded| &encoded.model);
+    if properties.iter().any(|&id| !question.model[id].is_safety()) {
+        question::require_exact(encoded.as_ref())
+            .map_err(|cause| Diagnostic::from(crate::budget::Stop::Limit(cause.into())))?;
+    }
     let claims = question::claims(properties, encoded.as_ref());
     let mut judged = against(model, file, &claims, encoded.as_ref(), budget)?;
     if judged.is_err() && question.instances.least > 1 {
@@ -132,7 +129,7 @@ fn against(
         Ok(lemmas) => lemmas,
         Err(cause) => return Ok(Err((Diagnostic::general(cause), None))),
     };
-    let rejection = match check::lemmas(&system, lemmas.clone(), budget) {
+    let rejection = match check::proof(&system, lemmas.clone(), file.rankings(model, &system), budget) {
         Ok(proved) => return Ok(Ok(Proof { proved, model: model.clone(), layout: None })),
         Err(Rejection::Stopped(stop)) => return Err(Diagnostic::from(stop).into()),
         Err(rejection) => rejection,
@@ -141,10 +138,17 @@ fn against(
     if let Rejection::NotInitial { lemma, .. } | Rejection::NotPreserved { lemma, .. } = rejection {
         reason.message += &format!(": {}", show(model, &system, &lemmas[lemma]));
     }
+    if let Rejection::NotExcluded { claim: Claim::Ranking(id), .. } = rejection {
+        return Ok(Err((reason, Some(id))));
+    }
     let Rejection::NotExcluded { claim: Claim::Property(id), goal } = rejection else { return Ok(Err((reason, None))) };
     let condition = encoded.and_then(|encoded| encoded.condition(id));
     if let Some(condition) = condition {
         reason.message = format!("the lemmas do not imply, in `{goal}`, that {condition}");
+    } else if matches!(model[id].kind, PropertyKind::Liveness(_)) {
+        reason.message = format!("the lemmas do not imply that a helpful rule is enabled while `{goal}` is false");
+    } else if id == PropertyId::DEADLOCK {
+        reason.message = "the lemmas allow a deadlock".into();
     } else if goal != model[id].name {
         reason.message = format!("the lemmas do not imply `{}` in `{goal}`", model[id].name);
     }

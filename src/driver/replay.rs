@@ -15,7 +15,11 @@ use std::sync::Arc;
 /// The model takes the trace's number of processes, and keeps its other constants.
 pub fn replay(model: &Arc<Model>, file: &TraceFile, capacity: Capacity, budget: &Budget) -> Outcome {
     let model = model.property_named(&file.breaks).map_or(model, |id| model.subject_of(id).0);
-    let roomy = (capacity == Capacity::Unbounded).then(|| Question::new(model, Terms { capacity, min_n: 1 }));
+    if capacity == Capacity::Unbounded && model.property_named(&file.breaks).is_ok_and(|id| !model[id].is_safety()) {
+        return Diagnostic::general("with --capacity unbounded, only a trace that breaks safety can be replayed")
+            .into();
+    }
+    let roomy = (capacity == Capacity::Unbounded).then(|| Question::new(model, Terms { capacity, ..Terms::default() }));
     let model = &match roomy.transpose() {
         Ok(roomy) => roomy.map_or_else(|| model.clone(), |question| question.instances.model),
         Err(obstacles) => return obstacles.into(),

@@ -45,13 +45,18 @@ pub fn extent(question: &Question, proof: Option<&Proof>) -> Extent {
 }
 
 /// The sentences on the sizes that a proof covers.
-pub fn of_proof(question: &Question, extent: &Extent) -> Vec<String> {
+pub fn of_proof(question: &Question, proof: &Proof, extent: &Extent) -> Vec<String> {
     let mut scope = vec![match question.instances.parameter {
         Some((_, size)) => format!("The proof covers every {} from {} on.", question.model[size].name, extent.min_n),
         None => "The proof covers only the one instance that the model declares, not every number of processes.".into(),
     }];
     scope.extend(extent.any_size.iter().map(|name| format!("It covers every size of {name}.")));
     scope.extend(extent.fixed_sizes.iter().map(|(name, size)| format!("{name} keeps its size of {size}.")));
+    if proof.proved.system().aims.iter().any(|aim| aim.property != PropertyId::DEADLOCK) {
+        scope.push(
+            "Liveness says that the goal can always be reached. It does not exclude that one request starves.".into(),
+        );
+    }
     scope
 }
 
@@ -73,9 +78,9 @@ pub fn premises(question: &Question, extent: &Extent) -> Vec<String> {
 }
 
 /// The sentence that names the properties which were not asked for.
-pub fn unchecked(model: &Model, asked: &[PropertyId]) -> String {
+pub fn unchecked(model: &Model, asked: &[PropertyId]) -> Option<String> {
     let unchecked: Vec<_> = model.property_ids().filter(|id| !asked.contains(id)).map(|id| &*model[id].name).collect();
-    format!("Not checked: {}.", unchecked.join(", "))
+    (!unchecked.is_empty()).then(|| format!("Not checked: {}.", unchecked.join(", ")))
 }
 
 /// The warning for a model that claims nothing.

@@ -65,7 +65,7 @@ pub fn simulate(
     }
     outcome.scope.push("This one run only.".into());
     let checked: Vec<_> = model.property_ids().filter(is_checked).collect();
-    outcome.scope.extend((checked.len() < model.properties.len()).then(|| super::scope::unchecked(model, &checked)));
+    outcome.scope.extend(super::scope::unchecked(model, &checked));
     outcome
 }
 

@@ -22,6 +22,7 @@ mod syntax;
 mod work;
 
 pub use condition::Condition;
+pub use counters::COUNTER_FIELDS;
 pub use counters::{MAX_EXCESS, Site};
 pub use networks::{Container, MAX_COPIES};
 pub use place::Leaf;

@@ -37,7 +37,7 @@ pub fn run(work: &mut Work, layout: &Layout, capacity: Capacity) {
         let name = leaf.name(&work.model);
         let (set, at) = (Wording::template(&name), leaf.describe(&work.model).1.len());
         let facts = vec![Meaning::new("present", [&format!("{{{at}}} "), &set], "is in ", "is not in ")];
-        work.model.wordings.push(Wording { place: format!("{name}[]"), name: set, facts });
+        work.model.wordings.push(Wording { place: format!("{name}[]"), name: set, facts, is_auxiliary: false });
     }
     Sets { work, sets: &sets, mark, capacity, slots: Vec::new() }.run();
     work.retype(sets);

@@ -76,7 +76,7 @@ impl Work {
         self.asked = asked.to_vec();
         for (property, id) in self.model.properties.iter_mut().zip((0..).map(PropertyId::new)) {
             if matches!(property.kind, PropertyKind::Liveness(_)) && !asked.contains(&id) {
-                property.kind = PropertyKind::Assertion;
+                property.kind = PropertyKind::Cover(None);
             }
         }
         for rule in &mut self.model.rules {

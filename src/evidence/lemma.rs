@@ -42,6 +42,9 @@ pub enum Body {
     Never(Vec<Literal>),
     /// The decision diagram that starts at the target `root` leads to true: a set of views.
     Views { branches: Vec<Branch>, root: u32 },
+    /// If the premise holds, some case holds of some further processes, which are numbered after the
+    /// lemma's own and are all distinct. A step assumes this if it reads one of the `triggers` under a quantifier.
+    Exists { premise: Vec<Literal>, witnesses: u8, cases: Vec<Vec<Literal>>, triggers: Vec<VariableId> },
 }
 
 /// For all distinct members of these sorts, the body holds.
@@ -84,10 +87,18 @@ impl Lemma {
     }
 
     pub fn facts(&self) -> impl Iterator<Item = &Fact> {
-        let (literals, branches): (&[Literal], &[Branch]) = match &self.body {
-            Body::Never(literals) => (literals, &[]),
-            Body::Views { branches, .. } => (&[], branches),
+        let (literals, cases, branches): (&[Literal], &[Vec<Literal>], &[Branch]) = match &self.body {
+            Body::Never(literals) => (literals, &[], &[]),
+            Body::Views { branches, .. } => (&[], &[], branches),
+            Body::Exists { premise, cases, .. } => (premise, cases, &[]),
         };
-        literals.iter().map(|literal| &literal.fact).chain(branches.iter().map(|branch| &branch.fact))
+        let literals = literals.iter().chain(cases.iter().flatten());
+        literals.map(|literal| &literal.fact).chain(branches.iter().map(|branch| &branch.fact))
+    }
+
+    /// The sorts of its members, and then of its witnesses.
+    pub fn sorts(&self, system: &System) -> Sorts {
+        let witnesses = if let Body::Exists { witnesses, .. } = self.body { witnesses } else { 0 };
+        self.bound.iter().copied().chain((0..witnesses).map(|_| system.process_sort)).collect()
     }
 }

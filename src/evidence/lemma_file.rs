@@ -2,9 +2,10 @@
 
 use super::layout::Layout;
 use super::names::{Names, Test, Variables};
+use super::ranking::{self, Ranking};
 use super::record::{Origin, parsed, written};
 use super::show::{member_names, show};
-use super::{Body, Branch, Extent, Lemma, Literal};
+use super::{Body, Branch, Extent, Lemma, Literal, Place};
 use crate::model::Model;
 use crate::source::{Diagnostic, File, Source};
 use crate::system::System;
@@ -29,6 +30,8 @@ pub struct LemmaFile {
     #[serde(default)]
     pub layout: Option<Layout>,
     lemmas: Vec<Entry>,
+    #[serde(default)]
+    rankings: Vec<ranking::Stored>,
     /// Each lemma as an implication; a comment in the file.
     #[serde(skip)]
     readings: Vec<String>,
@@ -40,13 +43,16 @@ enum Entry {
     Never(Vec<String>, Vec<Test>),
     /// Tests, branches and the root. A branch is a position among the tests, and two targets.
     Views(Vec<String>, Vec<Test>, Vec<(u32, u32, u32)>, u32),
+    /// The premise, the witnesses, the cases, and the variables that call for the lemma.
+    Exists(Vec<String>, Vec<Test>, Vec<String>, Vec<Vec<Test>>, Vec<String>),
 }
 
 impl LemmaFile {
     pub fn new(model: &Model, source: &Source, system: &System, lemmas: &[Lemma]) -> Self {
         let process_type = system[system.process_sort].name.clone();
         let sorts = system.sorts.iter().map(|sort| sort.name.clone());
-        let names = member_names(model, system, lemmas.iter().map(Lemma::arity).max().unwrap_or(0));
+        let names =
+            member_names(model, system, lemmas.iter().map(|lemma| lemma.sorts(system).len() as u8).max().unwrap_or(0));
         let variables = Variables::stored(system);
         LemmaFile {
             format: FORMAT,
@@ -59,8 +65,20 @@ impl LemmaFile {
             },
             layout: None,
             lemmas: lemmas.iter().map(|lemma| Entry::new(&variables, &names, lemma)).collect(),
+            rankings: Vec::new(),
             readings: lemmas.iter().map(|lemma| show(model, system, lemma)).collect(),
         }
+    }
+
+    pub fn add_rankings(&mut self, model: &Model, system: &System, rankings: &[Ranking]) {
+        let variables = Variables::stored(system);
+        self.rankings.extend(rankings.iter().map(|ranking| ranking::Stored::new(model, &variables, ranking)));
+    }
+
+    /// Those for the system's liveness properties.
+    pub fn rankings(&self, model: &Model, system: &System) -> Vec<Ranking> {
+        let variables = Variables::stored(system);
+        self.rankings.iter().filter_map(|ranking| ranking.resolve(model, &variables)).collect()
     }
 
     pub fn parse(file: &File) -> Result<Self, Diagnostic> {
@@ -83,7 +101,11 @@ impl LemmaFile {
             let reading = self.readings.get(position).map_or("", String::as_str).replace(char::is_control, " ");
             text += &format!("        // {}: {reading}\n        {},\n", position + 1, written(entry, 0));
         }
-        text + "    ],\n)\n"
+        text += "    ],\n";
+        if !self.rankings.is_empty() {
+            text += &format!("    rankings: {},\n", written(&self.rankings, 3).replace('\n', "\n    "));
+        }
+        text + ")\n"
     }
 
     /// Whether the lemmas speak of data of any size, and not of single data values.
@@ -100,8 +122,24 @@ impl LemmaFile {
 
 impl Entry {
     fn new(variables: &Variables, members: &[String], lemma: &Lemma) -> Self {
-        let names = Names::of(variables, members, &lemma.bound);
+        let names = Names::of(variables, members, &lemma.sorts(variables.system));
         match &lemma.body {
+            Body::Exists { premise, cases, triggers, .. } => {
+                let mut binders = names.binders();
+                let witnesses = binders.split_off(lemma.bound.len());
+                let place = |&variable: &crate::system::VariableId| Place {
+                    variable,
+                    indices: variables.system[variable].indices.iter().map(|_| 0).collect(),
+                };
+                let triggers = triggers.iter().map(|variable| names.spelled(&place(variable))).collect();
+                Entry::Exists(
+                    binders,
+                    names.tests(premise),
+                    witnesses,
+                    cases.iter().map(|case| names.tests(case)).collect(),
+                    triggers,
+                )
+            }
             Body::Never(literals) => Entry::Never(names.binders(), names.tests(literals)),
             Body::Views { branches, root } => {
                 let (mut tests, mut positions) = (Vec::new(), FxHashMap::default());
@@ -119,11 +157,19 @@ impl Entry {
     }
 
     fn resolve(&self, variables: &Variables) -> Result<Lemma, String> {
-        let (Entry::Never(binders, tests) | Entry::Views(binders, tests, ..)) = self;
-        let names = Names::parse(variables, binders)?;
+        let (Entry::Never(binders, tests) | Entry::Views(binders, tests, ..) | Entry::Exists(binders, tests, ..)) =
+            self;
+        let witnesses = if let Entry::Exists(_, _, witnesses, ..) = self { &witnesses[..] } else { &[] };
+        let names = Names::parse(variables, binders.iter().chain(witnesses))?;
         let literals = names.literals(tests)?;
         let body = match self {
             Entry::Never(..) => Body::Never(literals),
+            Entry::Exists(.., cases, triggers) => Body::Exists {
+                premise: literals,
+                witnesses: witnesses.len() as u8,
+                cases: cases.iter().map(|case| names.literals(case)).collect::<Result<_, _>>()?,
+                triggers: triggers.iter().filter_map(|text| Some(names.place(text).ok()?.variable)).collect(),
+            },
             Entry::Views(_, _, branches, root) => {
                 let branch = |&(test, yes, no): &(u32, u32, u32)| {
                     let Literal { fact, holds } = literals.get(test as usize).ok_or("a branch names no test")?.clone();
@@ -132,6 +178,6 @@ impl Entry {
                 Body::Views { branches: branches.iter().map(branch).collect::<Result<_, String>>()?, root: *root }
             }
         };
-        Ok(Lemma { bound: names.sorts, body })
+        Ok(Lemma { bound: names.sorts[..binders.len()].into(), body })
     }
 }

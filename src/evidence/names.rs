@@ -91,12 +91,14 @@ impl<'a> Names<'a> {
         literals.iter().map(|literal| self.test(&literal.fact, literal.holds)).collect()
     }
 
+    pub fn spelled(&self, place: &Place) -> String {
+        let indices: Vec<_> = place.indices.iter().map(|&member| self.members[usize::from(member)]).collect();
+        interleaved(&self.variables.spellings[place.variable.index()], &indices)
+    }
+
     pub fn test(&self, fact: &Fact, holds: bool) -> Test {
         let member = |member: &u8| self.members[usize::from(*member)];
-        let name = |place: &Place| {
-            let indices: Vec<_> = place.indices.iter().map(member).collect();
-            interleaved(&self.variables.spellings[place.variable.index()], &indices)
-        };
+        let name = |place: &Place| self.spelled(place);
         let is = if holds { Test::Is } else { Test::IsNot };
         match fact {
             Fact::Among(place, atoms) => {
@@ -137,7 +139,7 @@ impl<'a> Names<'a> {
         position.map(|position| position as u8).ok_or_else(|| format!("`{name}` is not one of its processes"))
     }
 
-    fn place(&self, text: &str) -> Result<Place, String> {
+    pub fn place(&self, text: &str) -> Result<Place, String> {
         let Variables { system, spellings, ids, is_written } = self.variables;
         let (mut pieces, mut indices) = (vec![String::new()], Vec::new());
         for token in tokens(text) {

@@ -10,22 +10,25 @@ use std::collections::BTreeSet;
 /// counters that were encoded.
 pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
     let literals = match &lemma.body {
-        Body::Never(literals) => literals,
+        Body::Never(literals) | Body::Exists { premise: literals, .. } => literals,
         Body::Views { branches, .. } => {
             return format!("a set of views of size {}, as {} decisions", lemma.arity(), branches.len());
         }
     };
-    let processes = member_names(model, system, lemma.arity());
+    let sorts = lemma.sorts(system);
+    let processes = member_names(model, system, sorts.len() as u8);
     let language = model.language;
     let mut printer = Printer {
         language,
         wordings: &model.wordings,
         system,
         processes: &processes,
-        sorts: &lemma.bound,
+        sorts: &sorts,
         defined: Vec::new(),
     };
-    if language == Language::Cubicle {
+    if let Body::Exists { premise, cases, .. } = &lemma.body {
+        return with_members(model, printer.existence(lemma.bound.len(), premise, cases));
+    } else if language == Language::Cubicle {
         let cube = Formula::join(true, literals.iter().map(|literal| printer.literal(&literal.fact, literal.holds)));
         return format!("invariant ({}) {{ {} }}", processes.join(" "), printer.text(&cube, false));
     }
@@ -146,13 +149,7 @@ impl<'a> Printer<'a> {
             let Literal { fact, holds } = &literals[at];
             (!holds && !matches!(fact, Fact::Among(..)), !matches!(fact, Fact::Before(..)), fact.members().max())
         });
-        let mut premises = Vec::new();
-        for (at, process) in self.processes.iter().enumerate() {
-            let named = self.system[self.sorts[at]].named.iter();
-            premises.extend(named.map(|&atom| self.compare(process, self.atom(atom), false)));
-            let peers = (0..at).filter(|&earlier| self.sorts[earlier] == self.sorts[at]);
-            premises.extend(peers.map(|earlier| self.compare(&self.processes[earlier], process, false)));
-        }
+        let mut premises = self.distinctness(0..self.processes.len());
         for (_, literal) in literals.iter().enumerate().filter(|&(at, _)| Some(at) != conclusion) {
             premises.push(self.literal(&literal.fact, literal.holds));
             match &literal.fact {
@@ -169,6 +166,34 @@ impl<'a> Printer<'a> {
             Formula::All(parts) if parts.is_empty() => conclusion,
             premise => format!("{} -> {conclusion}", self.text(&premise, matches!(premise, Formula::Any(_)))),
         }
+    }
+
+    /// That each of some members differs from the earlier ones, and from those that have names.
+    fn distinctness(&self, members: std::ops::Range<usize>) -> Vec<Formula> {
+        let mut parts = Vec::new();
+        for (at, process) in members.map(|at| (at, &self.processes[at])) {
+            let named = self.system[self.sorts[at]].named.iter();
+            parts.extend(named.map(|&atom| self.compare(process, self.atom(atom), false)));
+            let peers = (0..at).filter(|&earlier| self.sorts[earlier] == self.sorts[at]);
+            parts.extend(peers.map(|earlier| self.compare(&self.processes[earlier], process, false)));
+        }
+        parts
+    }
+
+    /// "For all of the first members, the premise implies that some case holds of some others."
+    fn existence(&self, own: usize, premise: &[Literal], cases: &[Vec<Literal>]) -> String {
+        let all = |literals: &[Literal]| {
+            Formula::join(true, literals.iter().map(|literal| self.literal(&literal.fact, literal.holds)))
+        };
+        let (witnesses, some) = (own..self.processes.len(), Formula::join(false, cases.iter().map(|case| all(case))));
+        let found =
+            self.text(&Formula::join(true, self.distinctness(witnesses.clone()).into_iter().chain([some])), false);
+        let found = self.quantified("exists", witnesses, found);
+        let body = match Formula::join(true, self.distinctness(0..own).into_iter().chain([all(premise)])) {
+            Formula::All(parts) if parts.is_empty() => found,
+            premise => format!("{} -> {found}", self.text(&premise, matches!(premise, Formula::Any(_)))),
+        };
+        self.quantified("forall", 0..own, body)
     }
 
     /// A body under a quantifier over some of the members.
@@ -279,22 +304,14 @@ impl<'a> Printer<'a> {
 
     /// How the user speaks of a variable that an encoding has made, and its indices.
     fn wording(&self, place: &Place) -> Option<(&'a Wording, Vec<&'a str>)> {
-        let (mut members, mut name, mut indices) = (place.indices.iter(), String::new(), Vec::new());
-        for segment in &self.system[place.variable].path.0 {
-            match segment {
-                Segment::Global(global) => name += global,
-                Segment::Field(field) => name += &format!(".{field}"),
-                Segment::Element(selector) => {
-                    name += "[]";
-                    indices.push(match selector {
-                        Selector::Member => &*self.processes[usize::from(*members.next()?)],
-                        Selector::Named(value) => value,
-                    });
-                }
-                _ => return None,
-            }
-        }
-        Some((self.wordings.iter().find(|wording| wording.place == name)?, indices))
+        let (path, mut members) = (&self.system[place.variable].path, place.indices.iter());
+        let wording = path.wording(self.wordings)?;
+        let index = |segment: &'a Segment| match segment {
+            Segment::Element(Selector::Member) => Some(&*self.processes[usize::from(*members.next()?)]),
+            Segment::Element(Selector::Named(value)) => Some(&**value),
+            _ => None,
+        };
+        Some((wording, path.0.iter().filter_map(index).collect()))
     }
 
     fn atom(&self, atom: AtomId) -> &'a str {

@@ -1,7 +1,7 @@
 //! Builds terms in simplified form, knowing which values each variable can take.
 
 use crate::lower::classify::PROCESSES;
-use crate::system::{AtomId, BoundId, Domain, SortId, Term, TermId, Terms, Variable, VariableId};
+use crate::system::{AtomId, BoundId, Domain, SortId, System, Term, TermId, Terms, Variable, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -27,6 +27,16 @@ impl Builder {
         let (variables, equalities, orders) = Default::default();
         let bounds = vec![Domain { atoms: Vec::new(), sort: Some(PROCESSES) }; 2];
         Builder { terms, variables, bounds, members: [BoundId(0), BoundId(1)], equalities, orders }
+    }
+
+    /// Goes on with the terms of a finished system.
+    pub fn resume(system: &System) -> Self {
+        Builder {
+            terms: system.terms.clone(),
+            variables: system.variables.clone(),
+            bounds: system.bounds.clone(),
+            ..Builder::new()
+        }
     }
 
     pub fn atom(&mut self, atom: AtomId) -> TermId {
@@ -150,8 +160,8 @@ impl Builder {
         }
     }
 
-    /// The formulas that a formula is the conjunction of, in order.
-    fn conjuncts<'a>(&'a self, formula: &'a TermId) -> &'a [TermId] {
+    /// The formulas that a formula is the conjunction of.
+    pub fn conjuncts<'a>(&'a self, formula: &'a TermId) -> &'a [TermId] {
         if let Term::And(parts) = &self.terms[*formula] { parts } else { std::slice::from_ref(formula) }
     }
 

@@ -8,18 +8,21 @@
 //! | [`slice`] | A `Draft` | A `Slice`: what the goals depend on |
 //! | [`skolemize`] | A `Slice` | The `System`, whose steps name every process that they need |
 //!
-//! Every run of the model, at every N, is matched by a run of the system.
+//! Every run of the model, at every N, is matched by a run of the system. [`extend()`] adds the goals
+//! of existential lemmas and of progress to a finished one.
 
 mod builder;
 mod classify;
 mod compact;
 mod execute;
+mod extend;
 mod narrow;
 mod obstacle;
 mod skolemize;
 mod slice;
 mod witness;
 
+pub use extend::extend;
 pub use obstacle::{Obstacle, Obstacles};
 
 use crate::analysis::roles::infer_size;

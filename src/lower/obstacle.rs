@@ -53,6 +53,7 @@ pub(super) enum Remedy {
     Independent,
     Keyed,
     OneType,
+    Progress,
     Pure,
     Shrink,
     Slots,
@@ -77,6 +78,9 @@ impl Remedy {
                  records or of channels whose capacity is a literal."
             }
             Remedy::OneType => "Declare both sides with one type, and keep values of other types in another variable.",
+            Remedy::Progress => {
+                "State one goal for the whole system, turn assumptions and priorities into guards, or check one size with `explore`."
+            }
             Remedy::Pure => "Move the assignments and assumptions out of the quantifier, into a loop before it.",
             Remedy::Shrink => "Use smaller ranges and fewer rounds, or turn each round into a firing of a rule.",
             Remedy::Slots => {

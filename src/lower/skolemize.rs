@@ -6,8 +6,10 @@ use super::compact::compact;
 use super::execute::{Draft, Slack};
 use super::slice::Slice;
 use super::witness::name_processes;
+use crate::encode::COUNTER_FIELDS;
+use crate::model::PropertyId;
 use crate::source::{Diagnostic, Span};
-use crate::system::{Claim, Goal, Parameter, Step, System, Term, TermId, VariableId};
+use crate::system::{Aim, Claim, Goal, Move, Parameter, Segment, Selector, Step, System, Term, TermId, VariableId};
 use rustc_hash::FxHashSet;
 
 pub(super) fn skolemize(Slice { draft, kept, properties }: Slice) -> System {
@@ -16,10 +18,34 @@ pub(super) fn skolemize(Slice { draft, kept, properties }: Slice) -> System {
     let pointers = build.global_pointers(pointers);
     let mut namer = Skolemizer { build, slack };
     let (mut goals, mut optional, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+    let model = universe.model;
+    let is_aim = |&id: &PropertyId| !model[id].is_safety();
+    let mut aims: Vec<_> = properties
+        .iter()
+        .copied()
+        .filter(is_aim)
+        .map(|id| {
+            (
+                id,
+                Step {
+                    name: model[id].name.clone(),
+                    origin: id.index(),
+                    parameters: Vec::new(),
+                    guard: TermId::FALSE,
+                    updates: Vec::new(),
+                },
+            )
+        })
+        .collect();
     for (goal, span) in steps.goals {
+        if let Some((_, aim)) = aims.iter_mut().find(|(id, _)| goal.claim == Claim::Property(*id)) {
+            aim.guard = namer.build.or([aim.guard, goal.step.guard]);
+            continue;
+        }
         let is_optional = !matches!(goal.claim, Claim::Property(_) | Claim::Fragment(_));
         let property = if let Claim::Property(id) = goal.claim { Some(id) } else { None };
-        for guard in namer.build.disjuncts(goal.step.guard) {
+        let disjuncts = namer.build.disjuncts(goal.step.guard);
+        for guard in disjuncts.into_iter().flat_map(|guard| namer.build.cases(guard)).collect::<Vec<_>>() {
             if is_optional || (guard != TermId::FALSE && seen.insert((guard, property))) {
                 let step =
                     namer.complete(Step { guard, ..goal.step.clone() }, (!is_optional).then_some(span), &pointers);
@@ -29,13 +55,47 @@ pub(super) fn skolemize(Slice { draft, kept, properties }: Slice) -> System {
     }
     let mut starts: Vec<_> =
         steps.starts.into_iter().map(|(step, span)| namer.complete(step, Some(span), &[])).collect();
-    let mut rules: Vec<_> =
-        steps.rules.into_iter().map(|(step, span)| namer.complete(step, Some(span), &pointers)).collect();
+    let (mut rules, mut moves) = (Vec::new(), Vec::new());
+    for (step, span) in steps.rules {
+        for guard in namer.build.cases(step.guard) {
+            rules.push(namer.complete(Step { guard, ..step.clone() }, Some(span), &pointers));
+        }
+        if !aims.is_empty() && step.guard != TermId::FALSE {
+            moves.push(Move { named: namer.complete(step.clone(), None, &[]), exact: step });
+        }
+    }
     rules.retain(|rule| rule.guard != TermId::FALSE);
 
     let Skolemizer { build, slack: Slack { mut approximations, .. } } = namer;
     let claims = goals.iter_mut().chain(&mut optional).map(|goal| &mut goal.step);
-    let (terms, variables) = compact(&build, &kept, starts.iter_mut().chain(&mut rules).chain(claims));
+    let progress =
+        moves.iter_mut().flat_map(|rule| [&mut rule.exact, &mut rule.named]).chain(aims.iter_mut().map(|(_, aim)| aim));
+    let (terms, variables) = compact(&build, &kept, starts.iter_mut().chain(&mut rules).chain(claims).chain(progress));
+    let aim = |(property, step): (PropertyId, Step)| Aim {
+        property,
+        name: step.name,
+        away: step.guard,
+        needs_change: model.valid_end.is_none(),
+    };
+    // An instance may lack a named process, and an encoding has several states for one of the model's.
+    let absent = build.variables.iter().filter_map(|variable| match variable.path.0[..] {
+        [Segment::Has { position, .. }] => Some(&universe.names[universe.sorts[0].named[position - 1].index()]),
+        _ => None,
+    });
+    let absent: Vec<_> = absent.collect();
+    let is_hidden = |segment: &Segment| match segment {
+        Segment::Global(name) => {
+            model.wordings.iter().any(|own| own.is_auxiliary && own.place.trim_end_matches("[]") == name)
+        }
+        Segment::Field(name) => COUNTER_FIELDS.contains(&name.as_str()),
+        Segment::Element(Selector::Named(name)) | Segment::Contains(Selector::Named(name)) => absent.contains(&name),
+        _ => false,
+    };
+    let is_auxiliary = |id: &VariableId| {
+        let path = &variables[id.index()].path;
+        path.0.iter().any(is_hidden) || path.wording(&model.wordings).is_some_and(|wording| wording.is_auxiliary)
+    };
+    let auxiliary = (0..variables.len()).map(VariableId::new).filter(is_auxiliary).collect();
     approximations.dedup();
     System {
         terms,
@@ -43,6 +103,9 @@ pub(super) fn skolemize(Slice { draft, kept, properties }: Slice) -> System {
         starts,
         rules,
         goals,
+        aims: aims.into_iter().map(aim).collect(),
+        moves,
+        auxiliary,
         optional,
         properties,
         approximations,

@@ -5,14 +5,16 @@
 
 use super::builder::Builder;
 use super::classify::PROCESSES;
-use crate::system::{AtomId, BoundId, Domain, Parameter, Step, Term, TermId};
-use rustc_hash::FxHashMap;
+use crate::system::{AtomId, BoundId, Domain, Parameter, Step, Term, TermId, Terms};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 /// The most parameters that a step gains, however many it has. Each multiplies its instances, so
 /// further processes stay unnamed, which is sound but may be too coarse for a proof.
 const MAX_ADDED: usize = 6;
 const FEW_PARAMETERS: usize = 3;
+/// The most cases that a guard is split into.
+const MAX_CASES: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Polarity {
@@ -82,6 +84,61 @@ pub(super) fn name_processes(build: &mut Builder, step: &mut Step, pointers: &[T
     }
     step.guard = namer.build.and(namer.constraints.into_iter().chain([guard]));
     namer.coarse
+}
+
+/// How many quantifiers need a witness where a formula has this truth value.
+pub(super) fn count_witnesses(terms: &Terms, formula: TermId, truth: bool) -> usize {
+    let (mut open, mut seen, mut count) = (vec![(formula, truth)], FxHashSet::default(), 0);
+    while let Some((term, truth)) = open.pop() {
+        if seen.insert((term, truth)) {
+            count += usize::from(matches!(terms[term], Term::Forall(..)) && !truth);
+            let truths: &[bool] = match terms[term] {
+                Term::Not(_) => &[!truth],
+                Term::And(_) | Term::Or(_) | Term::Forall(..) => &[truth],
+                _ => &[true, false],
+            };
+            open.extend(
+                terms[term]
+                    .operands()
+                    .into_iter()
+                    .flat_map(|operand| truths.iter().map(move |&truth| (operand, truth))),
+            );
+        }
+    }
+    count
+}
+
+impl Builder {
+    /// Guards whose disjunction is this one, and that need few witnesses each.
+    pub(super) fn cases(&mut self, guard: TermId) -> Vec<TermId> {
+        let (mut open, mut done) = (vec![guard], Vec::new());
+        while let Some(guard) = open.pop() {
+            let conjuncts = self.conjuncts(&guard).to_vec();
+            let mut split = None;
+            for &conjunct in
+                conjuncts.iter().filter(|_| count_witnesses(&self.terms, guard, true) > 1).collect::<Vec<_>>()
+            {
+                let (needy, plain): (Vec<_>, Vec<_>) = self
+                    .disjuncts(conjunct)
+                    .into_iter()
+                    .partition(|&part| count_witnesses(&self.terms, part, true) > 0);
+                let count = needy.len() + usize::from(!plain.is_empty());
+                if split.is_none() && !needy.is_empty() && count > 1 && open.len() + done.len() + count <= MAX_CASES {
+                    split = Some((conjunct, [needy, vec![self.or(plain)]].concat()));
+                }
+            }
+            let Some((conjunct, parts)) = split else {
+                done.push(guard);
+                continue;
+            };
+            let rest = self.and(conjuncts.into_iter().filter(|&other| other != conjunct));
+            for part in parts.into_iter().rev() {
+                let part = self.given(rest, part);
+                open.extend(Some(self.and([rest, part])).filter(|&case| case != TermId::FALSE));
+            }
+        }
+        done
+    }
 }
 
 impl Namer<'_> {

@@ -11,6 +11,8 @@ pub struct Wording {
     pub name: String,
     /// With none, it is shown as an ordinary variable. While it is undefined, none of them holds.
     pub facts: Vec<Meaning>,
+    /// It may change while the state that the encoding stands for does not.
+    pub is_auxiliary: bool,
 }
 
 /// What it means that a variable has some value, and that it has not.

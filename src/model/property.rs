@@ -58,7 +58,7 @@ pub enum PropertyKind {
     Range,
     /// Built in: no undefined value is used.
     Undefined,
-    /// Built in: see [`Model::valid_end`]. Only `explore` checks it.
+    /// Built in: see [`Model::valid_end`].
     Deadlock,
     /// Broken by the `Assert` statements that name it.
     Assertion,

@@ -6,7 +6,7 @@
 
 use crate::evidence::{Body, Fact, Lemma, Place, member_names, show};
 use crate::model::Model;
-use crate::system::{AtomId, BoundId, Domain, SortId, Step, System, Term, TermId, VariableId};
+use crate::system::{AtomId, BoundId, Claim, Domain, SortId, Step, System, Term, TermId, VariableId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
@@ -54,7 +54,7 @@ pub fn certificate(model: &Model, system: &System, lemmas: &[Lemma], scope: &[St
     script.line("(pop 1)");
     script.constants.truncate(script.skolems.len());
     script.has_assumed = false;
-    let goals = system.goals.iter().map(|goal| (Query::Goal, &goal.step));
+    let goals = system.goals.iter().map(|goal| (Query::Goal(&goal.claim), &goal.step));
     let mut steps: Vec<_> = system.rules.iter().map(|step| (Query::Rule, step)).chain(goals).collect();
     steps.sort_by_key(|(_, step)| step.parameters.len());
     steps.into_iter().for_each(|(query, step)| script.query(query, step));
@@ -62,10 +62,10 @@ pub fn certificate(model: &Model, system: &System, lemmas: &[Lemma], scope: &[St
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Query {
+enum Query<'a> {
     Start,
     Rule,
-    Goal,
+    Goal(&'a Claim),
 }
 
 struct Script<'a> {
@@ -244,7 +244,11 @@ impl Script<'_> {
         self.comment(&match query {
             Query::Start => format!("The start state {} establishes the lemmas.", step.name),
             Query::Rule => format!("The rule {} preserves the lemmas.", step.name),
-            Query::Goal => format!("The lemmas imply {}.", step.name),
+            Query::Goal(Claim::Lemma { position, .. }) => {
+                format!("Lemma {} has its witnesses after {}.", position + 1, step.name)
+            }
+            Query::Goal(Claim::Ranking(_)) => format!("The rule {} lowers the ranking.", step.name),
+            Query::Goal(_) => format!("The lemmas imply {}.", step.name),
         });
         self.line("(push 1)");
         self.terms.clear();
@@ -254,7 +258,7 @@ impl Script<'_> {
         }
         let guard = self.formula(step.guard);
         self.line(call("assert", [guard]));
-        if query != Query::Goal {
+        if !matches!(query, Query::Goal(_)) {
             self.deny_invariant_after(query, step);
         }
         self.line("(check-sat)\n(pop 1)");
@@ -372,12 +376,15 @@ impl Script<'_> {
 }
 
 fn places(lemma: &Lemma) -> Vec<&Place> {
-    lemma.facts().flat_map(Fact::places).collect::<BTreeSet<_>>().into_iter().collect()
+    let facts = lemma.facts().filter(|_| !matches!(lemma.body, Body::Exists { .. }));
+    facts.flat_map(Fact::places).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn formula(body: &Body, fact: impl Fn(&Fact) -> String) -> String {
     let (branches, root) = match body {
         Body::Views { branches, root } => (branches, *root),
+        // It is in the guards of the steps, and has queries of its own.
+        Body::Exists { .. } => return "true".into(),
         Body::Never(literals) => {
             let signed = |text, holds| if holds { text } else { call("not", [text]) };
             return call("not", [all(literals.iter().map(|literal| signed(fact(&literal.fact), literal.holds)))]);

@@ -124,7 +124,7 @@ fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
         lines.push(String::new());
     }
     let lemmas = outcome.proof().map_or(&[][..], |proof| proof.proved.lemmas());
-    let few = lemmas.len() <= FEW_LEMMAS && lemmas.iter().all(|lemma| matches!(lemma.body, Body::Never(_)));
+    let few = lemmas.len() <= FEW_LEMMAS && lemmas.iter().all(|lemma| !matches!(lemma.body, Body::Views { .. }));
     if !lemmas.is_empty() && (show_lemmas || (few && run.command == "prove" && outcome.verdict() == Verdict::Proved)) {
         lines.push(styled(BOLD, "Lemmas"));
         lines.extend(run.lemmas().iter().flat_map(|lemma| lemma.lines()).map(|line| format!("  {}", plain(line))));

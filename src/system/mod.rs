@@ -126,6 +126,13 @@ pub enum Claim {
     Property(PropertyId),
     /// The system stands for the model only while this holds; the text says what it is.
     Fragment(Diagnostic),
+    /// The helpful rules of this liveness property lower its ranking.
+    Ranking(PropertyId),
+    /// A start state establishes, or a rule preserves, the existential lemma at this position.
+    Lemma {
+        position: usize,
+        is_start: bool,
+    },
     /// The user's lemma at this position in the model's hints.
     Hint(usize),
     /// The model's rule at this position never fires.
@@ -142,6 +149,27 @@ pub struct Goal {
     pub step: Step,
 }
 
+/// Deadlock freedom, or a liveness property: wherever `away` holds, some rule gets on.
+#[derive(Clone, Debug)]
+pub struct Aim {
+    pub property: PropertyId,
+    pub name: String,
+    /// A formula with no free variables.
+    pub away: TermId,
+    /// A firing that leads back to the same state is no way out of a deadlock.
+    pub needs_change: bool,
+}
+
+/// A rule, as a proof of progress needs it.
+#[derive(Clone, Debug)]
+pub struct Move {
+    /// With the model's own parameters. Where the guard holds for some values of those and of the
+    /// inputs, and has no other free variable, the model's rule fires or breaks a property.
+    pub exact: Step,
+    /// With every process that it needs among its parameters.
+    pub named: Step,
+}
+
 #[derive(Clone, Debug)]
 pub struct System {
     pub terms: Terms,
@@ -156,10 +184,15 @@ pub struct System {
     /// Each updates every state variable, and reads only inputs.
     pub starts: Vec<Step>,
     pub rules: Vec<Step>,
-    /// The properties that were asked for: a proof of every goal in `goals` proves them all.
+    /// The properties that were asked for: a proof of every goal and aim proves them all.
     pub properties: Vec<PropertyId>,
     /// What a proof must exclude: claims of the kinds `Property` and `Fragment`.
     pub goals: Vec<Goal>,
+    /// The claims of progress among the properties, which have no goals until the system is extended.
+    pub aims: Vec<Aim>,
+    /// Only with aims: the rules, and the variables that may change while the model's state does not.
+    pub moves: Vec<Move>,
+    pub auxiliary: Vec<VariableId>,
     /// What a proof may exclude as well: claims of the other kinds.
     pub optional: Vec<Goal>,
     /// The constant that N replaces; `None` when the model fixes its number of processes.
@@ -198,6 +231,33 @@ impl System {
     /// The sort that a quantified variable, or the index of an update, ranges over.
     pub fn sort_of(&self, bound: BoundId) -> SortId {
         self.bounds[bound.index()].sort.expect("a quantifier ranges over a sort")
+    }
+
+    /// A sort may be empty, but an instance has a process. With none named, that is a member.
+    pub fn has_member(&self) -> bool {
+        self.size_constant.is_some() && self[self.process_sort].named.is_empty()
+    }
+
+    /// The global pointers that some values compare with the index of an update.
+    pub fn compared_pointers(&self, values: impl Iterator<Item = TermId>) -> Vec<TermId> {
+        let (mut pointers, mut seen) = (Vec::new(), rustc_hash::FxHashSet::default());
+        let is_index = |term: TermId| matches!(self[term], Term::Bound(bound) if bound.index() < 2);
+        let is_global = |term: TermId| matches!(&self[term], Term::Read(_, indices) if indices.is_empty());
+        for value in values {
+            self.terms.walk(value, &mut seen, &mut |term| {
+                if let Term::Equal(a, b) = *term {
+                    pointers.extend(
+                        [(a, b), (b, a)]
+                            .into_iter()
+                            .filter(|&(a, b)| is_global(a) && is_index(b))
+                            .map(|(pointer, _)| pointer),
+                    );
+                }
+            });
+        }
+        pointers.sort_unstable();
+        pointers.dedup();
+        pointers
     }
 
     pub fn state_variables(&self) -> impl Iterator<Item = VariableId> {

@@ -2,7 +2,7 @@
 //!
 //! Distinct paths have distinct [`Path::stored`] spellings, whatever the names in them.
 
-use crate::model::Language;
+use crate::model::{Language, Wording};
 
 /// What selects an element of an array or a set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +62,19 @@ impl Path {
             _ => None,
         });
         names.collect::<Vec<_>>().join(".")
+    }
+
+    /// How the user speaks of the variable, if an encoding has made it.
+    pub fn wording<'w>(&self, wordings: &'w [Wording]) -> Option<&'w Wording> {
+        let piece = |segment: &Segment| match segment {
+            Segment::Global(name) => Some(name.clone()),
+            Segment::Field(name) => Some(format!(".{name}")),
+            Segment::Element(_) => Some("[]".into()),
+            Segment::Band(_) => Some(String::new()),
+            _ => None,
+        };
+        let place = self.0.iter().map(piece).collect::<Option<String>>()?;
+        wordings.iter().find(|wording| wording.place == place)
     }
 
     pub fn is_band(&self) -> bool {

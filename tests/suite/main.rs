@@ -26,6 +26,7 @@ mod mutate;
 mod networks;
 mod peaks;
 mod peers;
+mod progress;
 mod proto;
 mod protocols;
 mod random_murphi;

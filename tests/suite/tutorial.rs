@@ -65,7 +65,7 @@ fn the_sign_off_runs_as_written() {
 #[test]
 fn the_tutorial_runs_as_written() {
     let folder = Scratch::new();
-    assert_eq!(follow("docs/tutorial.md", &folder), [1, 1, 0, 0, 0, 1, 1]);
+    assert_eq!(follow("docs/tutorial.md", &folder), [1, 1, 0, 0, 1, 0, 1, 1]);
     assert!(folder.read("msi.smt2").contains("(check-sat)"));
 }
 

@@ -6,7 +6,7 @@ use super::subject::{Form, Subject};
 use crate::budget::{Budget, Stop};
 use crate::check::{Proved, Rejection};
 use crate::driver::outcome::{Obstacle, Proof, Round};
-use crate::engine::clauses::Search;
+use crate::engine::clauses::{Hunt, Search};
 use crate::evidence::Lemma;
 use crate::lower::Obstacles;
 use crate::model::PropertyId;
@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub enum Flow {
     Next,
     /// Back to its first stage, with another subject.
-    Again(Subject),
+    Again(Box<Subject>),
 }
 
 pub type Step = Result<Flow, Failure>;
@@ -47,6 +47,8 @@ pub struct Blocked {
     pub is_reached: bool,
     /// The goal is something that lowering assumes.
     pub is_fragment: bool,
+    /// The way to the goal cuts processes from a state, which an existential lemma may forbid.
+    pub is_cut: bool,
 }
 
 impl From<Stop> for Failure {
@@ -76,6 +78,8 @@ pub struct Attempt<'a> {
     pub known: Vec<Lemma>,
     /// The clause engine, where it ran out of work.
     pub paused: Option<Search<'a, 'static>>,
+    /// The search for existential lemmas, and whether it has given up.
+    pub hunt: Option<(Hunt<'a>, bool)>,
     /// The most telling failure so far.
     pub failure: Option<Failure>,
     /// The proof of the subject, and the search that the audit goes on with.
@@ -89,7 +93,20 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     pub fn new(case: &'a Case, subject: &'a Subject, budget: &'a Budget) -> Self {
         let (guesses, known, paused, failure, proved, figures, notes) = Default::default();
-        Attempt { case, subject, budget, form: Form::GENERAL, guesses, known, paused, failure, proved, figures, notes }
+        Attempt {
+            case,
+            subject,
+            budget,
+            form: Form::GENERAL,
+            guesses,
+            known,
+            paused,
+            hunt: None,
+            failure,
+            proved,
+            figures,
+            notes,
+        }
     }
 
     pub fn system(&self) -> Result<&'a Arc<System>, Failure> {
@@ -114,7 +131,7 @@ impl<'a> Attempt<'a> {
 
     /// Whether the subject has all the properties that the user asked for.
     pub fn is_about_all(&self) -> bool {
-        self.subject.properties.len() == self.case.asked.len()
+        self.subject.properties.len() == self.case.safety().len()
     }
 
     /// Keeps a failure, unless an earlier one says more. The search for bugs need wait no longer.
@@ -138,7 +155,7 @@ impl<'a> Attempt<'a> {
         if self.is_about_all() {
             self.case.ledger().failure = None;
         }
-        Flow::Again(subject)
+        Flow::Again(Box::new(subject))
     }
 
     /// Hands in what the checker has accepted.
@@ -165,8 +182,11 @@ impl<'a> Attempt<'a> {
             Claim::Property(id) if let Some(condition) = self.subject.condition(id) => {
                 format!("the side condition that {condition}")
             }
-            Claim::Property(id) if id.is_built_in() => format!("`{}` in `{}`", model[id].name, goal.step.name),
+            Claim::Property(id) if id.is_built_in() && id != PropertyId::DEADLOCK => {
+                format!("`{}` in `{}`", model[id].name, goal.step.name)
+            }
             Claim::Property(id) => format!("`{}`", model[id].name),
+            Claim::Ranking(id) => format!("that `{}` lowers the ranking for `{}`", goal.step.name, model[id].name),
             _ => format!("`{}`", goal.step.name),
         }
     }
@@ -179,7 +199,7 @@ impl<'a> Attempt<'a> {
                 reason =
                     Diagnostic { message: format!("outside the provable fragment: {}", cause.message), ..cause.clone() }
             }
-            &Claim::Property(id) => {
+            &Claim::Property(id) | &Claim::Ranking(id) => {
                 (property, reason.span) = (Some(id), (!id.is_built_in()).then(|| self.subject.model[id].span))
             }
             _ => {}
@@ -193,6 +213,7 @@ impl<'a> Attempt<'a> {
             property,
             obstacle: None,
             is_reached: false,
+            is_cut: false,
             is_fragment: matches!(goal.claim, Claim::Fragment(_)),
         })
     }

@@ -82,7 +82,12 @@ pub fn begin<'a>(attempt: &Attempt<'a>, system: &'a System, guesses: &[Lemma]) -
     Ok(search)
 }
 
-fn judge<'a>(attempt: &mut Attempt<'a>, system: &'a Arc<System>, search: Search<'a, 'static>, answer: Answer) -> Step {
+fn judge<'a>(
+    attempt: &mut Attempt<'a>,
+    system: &'a Arc<System>,
+    mut search: Search<'a, 'static>,
+    answer: Answer,
+) -> Step {
     match answer {
         Answer::Excluded(lemmas) => attempt.conclude(check::lemmas(system, lemmas, attempt.budget)?, search, "clauses"),
         Answer::Open => {
@@ -93,14 +98,13 @@ fn judge<'a>(attempt: &mut Attempt<'a>, system: &'a Arc<System>, search: Search<
         }
         Answer::Reached(goal, defeat) => {
             let (model, goal) = (&attempt.subject.model, &system.goals[goal]);
-            let reason = match &defeat {
-                Some(_) => format!("no universal lemmas were found that prove {}", attempt.name_of(goal)),
-                None => {
-                    format!("a random run may break {}, but the search for bugs gave no trace", attempt.name_of(goal))
-                }
-            };
+            let reason = format!("no lemmas were found that prove {}", attempt.name_of(goal));
             let mut blocked = attempt.blame(system, goal, reason);
-            blocked.is_reached = defeat.is_none() && system.sorts.len() == 1;
+            blocked.is_reached = search.is_real() && system.sorts.len() == 1;
+            if search.is_cut() && attempt.system().is_ok_and(|main| Arc::ptr_eq(main, system)) {
+                blocked.is_cut = true;
+                attempt.guesses.extend(search.guesses());
+            }
             blocked.obstacle = defeat.map(|defeat| Obstacle {
                 rule: defeat.rule,
                 from: vec![format!(

@@ -61,5 +61,5 @@ pub fn set_aside(attempt: &mut Attempt, _: u64) -> Step {
         Some(Failure::Refused(_)) if lowers(None) => subject.only(|id| lowers(Some(id))),
         _ => return Ok(Flow::Next),
     };
-    Ok(if rest.properties.len() < subject.properties.len() { Flow::Again(rest) } else { Flow::Next })
+    Ok(if rest.properties.len() < subject.properties.len() { Flow::Again(Box::new(rest)) } else { Flow::Next })
 }

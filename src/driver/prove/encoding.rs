@@ -38,7 +38,7 @@ pub fn plan(attempt: &mut Attempt, _: u64) -> Step {
 }
 
 fn encode(attempt: &mut Attempt, mut planner: Planner) -> Step {
-    match planner.plan(&attempt.subject.properties, attempt.budget) {
+    match planner.plan(&[attempt.subject.properties.clone(), attempt.case.open_progress()].concat(), attempt.budget) {
         Ok(encoded) => {
             Ok(attempt.again(attempt.subject.encoded(&attempt.case.question, Encoding { planner, encoded })))
         }
@@ -62,7 +62,8 @@ fn blamed<'a>(attempt: &Attempt<'a>) -> Option<&'a Condition> {
 pub fn is_blamed(attempt: &Attempt) -> bool {
     let is_fragment =
         attempt.subject.encoding.is_none() && attempt.blocked().is_some_and(|blocked| blocked.is_fragment);
-    attempt.proved.is_none() && (blamed(attempt).is_some() || is_fragment && may_help(attempt))
+    let awaits_witnesses = super::by_witnesses::are_lacking(attempt) && attempt.hunt.is_none();
+    attempt.proved.is_none() && !awaits_witnesses && (blamed(attempt).is_some() || is_fragment && may_help(attempt))
 }
 
 pub fn refine(attempt: &mut Attempt, work: u64) -> Step {

@@ -99,6 +99,16 @@ pub(super) fn carried_over(from: &System, to: &System, lemmas: &[Lemma]) -> Vec<
             bound: lemma.bound.clone(),
             body: Body::Never(literals.iter().map(literal).collect::<Option<_>>()?),
         }),
+        Body::Exists { premise, witnesses, cases, triggers } => {
+            let all = |literals: &Vec<Literal>| literals.iter().map(literal).collect::<Option<Vec<_>>>();
+            let trigger = |&variable| Some(place(&Place { variable, indices: Default::default() })?.variable);
+            let (cases, triggers) =
+                (cases.iter().map(all).collect::<Option<_>>()?, triggers.iter().filter_map(trigger).collect());
+            Some(Lemma {
+                bound: lemma.bound.clone(),
+                body: Body::Exists { premise: all(premise)?, witnesses: *witnesses, cases, triggers },
+            })
+        }
         Body::Views { .. } => None,
     };
     lemmas.iter().filter_map(lemma).collect()

@@ -7,7 +7,7 @@ use super::subject::Subject;
 use crate::budget::{Budget, Stop};
 use crate::driver::instances::Size;
 use crate::driver::outcome::{Proof, Round, Violation};
-use crate::driver::question::Question;
+use crate::driver::question::{Question, with_faults};
 use crate::driver::schedule::Scheduler;
 use crate::model::{Language, PropertyId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -91,18 +91,46 @@ impl Case {
     /// The subject without the properties that have a bug, unless nothing in it is left to prove.
     /// The next bug stops `budget`.
     pub fn begin_proof(&self, subject: &Subject, budget: &Budget) -> Option<Subject> {
-        let mut ledger = self.ledger();
+        let (has_progress, mut ledger) = (!self.open_progress().is_empty(), self.ledger());
         ledger.proving = Some(budget.clone());
-        Some(subject.only(|id| !ledger.bugs.contains_key(&id))).filter(|rest| !ledger.proves(&rest.properties))
+        Some(subject.only(|id| !ledger.bugs.contains_key(&id)))
+            .filter(|rest| has_progress || !ledger.proves(&rest.properties))
     }
 
     /// The properties that a search for bugs can still settle.
     pub fn open(&self) -> Vec<PropertyId> {
         let ledger = self.ledger();
         // This language has no run-time errors to search for.
-        let is_idle = |id: PropertyId| self.question.model.language == Language::Cubicle && id.is_built_in();
-        let open: Vec<_> = self.asked.iter().copied().filter(|&id| !ledger.is_settled(id)).collect();
+        let is_idle = |id: PropertyId| {
+            self.question.model.language == Language::Cubicle && id.is_built_in() && id != PropertyId::DEADLOCK
+        };
+        // With unbounded capacity the search cuts runs off, which would look like a hang.
+        let can_show = |id: PropertyId| self.question.lifted.is_empty() || self.question.model[id].is_safety();
+        let open: Vec<_> = self.asked.iter().copied().filter(|&id| can_show(id) && !ledger.is_settled(id)).collect();
         if open.iter().all(|&id| is_idle(id)) { Vec::new() } else { open }
+    }
+
+    /// The safety properties that a proof starts with.
+    pub fn safety(&self) -> Vec<PropertyId> {
+        let model = &self.question.model;
+        with_faults(model, &self.asked).into_iter().filter(|&id| model[id].is_safety()).collect()
+    }
+
+    /// The claims of progress that have neither a proof nor a bug.
+    pub fn open_progress(&self) -> Vec<PropertyId> {
+        let ledger = self.ledger();
+        let is_open = |id: &PropertyId| !ledger.bugs.contains_key(id) && !ledger.proves(&[*id]);
+        self.asked.iter().copied().filter(|&id| !self.question.model[id].is_safety()).filter(is_open).collect()
+    }
+
+    /// Puts a proof that covers progress too in the place of that of safety.
+    pub fn record_progress(&self, proof: Proof, properties: Vec<PropertyId>) {
+        let mut ledger = self.ledger();
+        ledger
+            .record
+            .iter_mut()
+            .for_each(|record| (record.proof, record.properties) = (proof.clone(), properties.clone()));
+        self.end_search_if_settled(&ledger);
     }
 
     pub fn record_proof(&self, record: Record) {

@@ -8,6 +8,7 @@ mod attempt;
 mod audit;
 mod by_clauses;
 mod by_views;
+mod by_witnesses;
 mod easy;
 mod encoding;
 mod guided;
@@ -50,6 +51,8 @@ pub struct Options {
     /// With none, all that `prove` can decide.
     pub properties: Vec<PropertyId>,
     pub terms: Terms,
+    /// The names of rules to try first as those that lead to the goal of a liveness property.
+    pub helpful: Vec<String>,
     pub engine: Engine,
     pub m: Option<u8>,
     pub strict: bool,
@@ -115,12 +118,9 @@ fn judge(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome {
 
 fn run(question: Question, options: &Options, limits: &Budget) -> Result<Outcome, Diagnostic> {
     let model = question.model.clone();
-    let asked = match &options.properties[..] {
-        [] => model.property_ids().filter(|&id| model[id].is_safety()).collect(),
-        named => named.to_vec(),
-    };
-    if let Some(property) = asked.iter().map(|&id| &model[id]).find(|property| !property.is_safety()) {
-        return Err(Diagnostic::general(format!("`prove` cannot decide `{}`; check it with `explore`", property.name)));
+    let asked = options.terms.asked(&model, &options.properties)?;
+    if let Some(name) = options.helpful.iter().find(|name| model.rules.iter().all(|rule| rule.name != **name)) {
+        return Err(Diagnostic::general(format!("the model has no rule `{name}`")));
     }
     // The search for bugs gives up first, and leaves the proof room to go on.
     let memory = limits.memory().map_or(DEFAULT_SEARCH_MEMORY, |limit| limit / 4 * 3);

@@ -86,7 +86,7 @@ pub fn walks(&mut Attempt { case, budget, .. }: &mut Attempt, firings: u64) -> S
     let (sizes, mut at) = (case.question.instances.sizes(ALL), 0);
     while at < sizes.len() {
         let mut properties = case.open();
-        properties.retain(|id| !case.ledger().bugs.contains_key(id));
+        properties.retain(|id| !case.ledger().bugs.contains_key(id) && case.question.model[*id].is_safety());
         for &n in sizes[..=at].iter().rev() {
             properties = walk(n, &properties);
         }

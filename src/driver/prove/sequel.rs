@@ -1,23 +1,46 @@
-//! What else a user wants to know of a violation: whether it is only a matter of size or of room.
+//! What else a user wants to know: whether a violation is only a matter of size or of room, and
+//! whether a model that is proved safe gets stuck.
 
 use super::{Options, judge};
 use crate::budget::Budget;
 use crate::check;
+use crate::driver::bugs::{self, Searched};
 use crate::driver::outcome::{Outcome, Verdict};
 use crate::driver::question::{Question, Terms};
 use crate::encode::Capacity;
-use crate::model::Model;
+use crate::model::{Model, PropertyId};
+use crate::source::{Diagnostic, Severity};
 use std::sync::Arc;
 use std::time::Duration;
 
 /// How long the larger sizes get after a failure at N = 1. It decides a note, and no verdict.
 const LARGER_SIZES: Duration = Duration::from_secs(2);
 
+/// How many sizes are searched for a deadlock that was not asked about, and how many states of each.
+const GLANCE: (u64, u64) = (2, 500);
+
 pub fn add(model: &Arc<Model>, options: &Options, budget: &Budget, outcome: &mut Outcome) {
     if outcome.verdict() == Verdict::Violated {
         of_room(model, options.terms, budget, outcome);
         of_one_process(model, options, budget, outcome);
+    } else if outcome.verdict() == Verdict::Proved && !options.terms.deadlock {
+        outcome.warnings.extend(deadlock(model, options.terms, budget));
     }
+}
+
+/// A glance at the smallest instances, in the languages whose models are not meant to end.
+fn deadlock(model: &Arc<Model>, terms: Terms, budget: &Budget) -> Option<Diagnostic> {
+    let question =
+        Question::new(model, terms).ok().filter(|question| question.has_encodings() && question.lifted.is_empty())?;
+    question.instances.up_to(GLANCE.0).find_map(|(n, instance)| {
+        let Searched::Broken(traces) = bugs::breadth_first(&instance, &[PropertyId::DEADLOCK], GLANCE.1, budget) else {
+            return None;
+        };
+        let (size, steps) =
+            (n.map(|n| format!("with N = {n} ")).unwrap_or_default(), traces.first()?.trace().steps.len());
+        let message = format!("{size}the model deadlocks after step {steps}; --deadlock on shows the trace");
+        Some(Diagnostic { severity: Severity::Warning, ..Diagnostic::general(message) })
+    })
 }
 
 /// Says so if a trace that fails in the model does not fail with more room.

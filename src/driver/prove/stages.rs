@@ -6,7 +6,7 @@
 
 use super::attempt::{Attempt, Failure, Flow, Step};
 use super::subject::Subject;
-use super::{Case, audit, by_clauses, by_views, easy, encoding, guided, refute, saved};
+use super::{Case, audit, by_clauses, by_views, by_witnesses, easy, encoding, guided, refute, saved};
 use crate::budget::Budget;
 use crate::driver::schedule::Share;
 use crate::driver::start;
@@ -53,17 +53,20 @@ const STAGES: &[(Lane, &str, Condition, Action, u64)] = &[
     (Proof,   "easy properties",      easy::may_exist,              easy::settle,                 15_000),
     (Proof,   "smaller arrays",       guided::lacks_guesses,        guided::by_smaller_arrays,    150_000),
     (Proof,   "more clauses",         by_clauses::are_open,         by_clauses::search,           135_000),
+    (Proof,   "existential lemmas",   by_witnesses::are_lacking,    by_witnesses::search,         300_000),
     (Proof,   "declared data",        by_clauses::vary_data,        by_clauses::at_declared_size, 150_000),
     (Proof,   "unread variables",     by_clauses::are_blocked,      by_clauses::with_unread,      150_000),
     (Proof,   "abstraction",          guided::may_abstract,         guided::by_abstraction,       150_000),
     (Proof,   "harder properties",    easy::may_exist,              easy::settle,                 150_000),
     (Proof,   "clauses from hints",   by_clauses::are_open,         by_clauses::from_all_known,   3_000_000),
+    (Proof,   "more witnesses",       by_witnesses::are_lacking,    by_witnesses::search,         3_000_000),
     (Proof,   "layout again",         encoding::is_blamed,          encoding::refine,             0),
     (Proof,   "views",                by_views::apply,              by_views::search,             150_000),
     (Proof,   "enough processes",     encoding::may_lack_processes, encoding::grant_processes,    0),
     (Proof,   "the other properties", has_failed,                   easy::set_aside,              0),
     (Proof,   "audit",                audit::is_loose,              audit::briefly,               300),
     (Proof,   "strict audit",         audit::is_strict,             audit::strictly,              3_000_000),
+    (Proof,   "progress",             by_witnesses::progress_is_open, by_witnesses::progress,     3_000_000),
 
     (Sizes,   "a glance",             refute::may_be_endless,       refute::small_sizes,          20_000),
     (Sizes,   "a long glance",        refute::may_be_endless,       refute::small_sizes,          1_000_000),
@@ -75,7 +78,7 @@ const STAGES: &[(Lane, &str, Condition, Action, u64)] = &[
 
 /// Runs a lane to its end, or to that of the budget. An error is one in the user's input.
 pub fn run(lane: Lane, case: &Case, budget: &Budget) -> Result<(), Diagnostic> {
-    let mut subject = Subject::new(&case.question, case.asked.clone());
+    let mut subject = Subject::new(&case.question, case.safety());
     while budget.check().is_ok() {
         let own = budget.child(None);
         if lane == Proof {
@@ -103,7 +106,7 @@ fn pass(lane: Lane, attempt: &mut Attempt) -> Result<Option<Subject>, Diagnostic
         }
         match what(attempt, work) {
             Ok(Flow::Next) => {}
-            Ok(Flow::Again(subject)) => return Ok(Some(subject)),
+            Ok(Flow::Again(subject)) => return Ok(Some(*subject)),
             Err(Failure::Error(cause)) => return Err(cause),
             Err(_) if attempt.budget.stopped().is_some() => break,
             Err(failure) => attempt.fail(failure),

@@ -33,7 +33,7 @@ pub fn outcome(case: &Case, ending: &Ending) -> Outcome {
     outcome.notes.clone_from(&ledger.on_saved);
     let extent = scope::extent(&case.question, ledger.record.as_ref().map(|record| &record.proof));
     if let Some(record) = &ledger.record {
-        outcome.scope = scope::of_proof(&case.question, &extent);
+        outcome.scope = scope::of_proof(&case.question, &record.proof, &extent);
         describe_proof(record, &mut outcome);
     }
     match outcome.verdict() {
@@ -43,7 +43,7 @@ pub fn outcome(case: &Case, ending: &Ending) -> Outcome {
     }
     outcome
         .scope
-        .extend(scope::premises(&case.question, &extent).into_iter().chain([scope::unchecked(model, &case.asked)]));
+        .extend(scope::premises(&case.question, &extent).into_iter().chain(scope::unchecked(model, &case.asked)));
     outcome.extent = Some(extent);
     crate::driver::peaks::proved(&case.question, &mut outcome);
     outcome.vacuity.extend(scope::lack_of_properties(model));
@@ -131,7 +131,8 @@ fn describe_failure(case: &Case, ledger: &Ledger, ending: &Ending, outcome: &mut
             outcome.obstacles.push(Obstacle { cause: blocked.reason.clone(), remedy: None, is_encodable: false });
         }
         Some(Failure::Blocked(blocked)) => {
-            let advice = "If safety rests on \"some process has it\", keep that process in a variable, so that a lemma can name it.";
+            let advice =
+                "If you know why it holds, state that as a `lemma` or an invariant; it will be proved and used.";
             outcome.advice.push(advice.into());
             outcome.obstacle.clone_from(&blocked.obstacle);
         }

@@ -27,6 +27,8 @@ use compare::MAX_TOTAL;
 /// The greatest size of a base or a share that a layout may allow.
 const MAX_PART: i8 = 8;
 
+/// The fields of an encoded counter: its base and its shares.
+pub const COUNTER_FIELDS: [&str; 2] = ["rest", "counts"];
 const ONLY_SUMS: &str = "only add, subtract, copy and compare counts of processes";
 
 pub fn run(work: &mut Work, layout: &layout::Counters) -> Vec<Site> {
@@ -42,7 +44,8 @@ pub fn run(work: &mut Work, layout: &layout::Counters) -> Vec<Site> {
     let share = work.add_type(TypeKind::Enum(shares.iter().map(Value::to_string).collect()), span);
     let base = work.range(layout.bases.0.into(), layout.bases.1.into(), span);
     let each = work.add_type(TypeKind::Array { index: work.process, element: share }, span);
-    let fields = [("rest", base), ("counts", each)].map(|(name, ty)| Field { name: name.into(), ty });
+    let fields =
+        [(COUNTER_FIELDS[0], base), (COUNTER_FIELDS[1], each)].map(|(name, ty)| Field { name: name.into(), ty });
     let record = work.add_type(TypeKind::Record(fields.into()), span);
     let unbounded = work.twin(TypeId::INTEGER);
     let (witness, loops, sites) = Default::default();
@@ -183,7 +186,12 @@ impl Counters<'_> {
                 (format!("{place}.rest"), bases),
                 (format!("{place}.counts[]"), self.shares.iter().map(share).collect()),
             ];
-            self.work.model.wordings.extend(parts.map(|(place, facts)| Wording { place, name: name.clone(), facts }));
+            self.work.model.wordings.extend(parts.map(|(place, facts)| Wording {
+                place,
+                name: name.clone(),
+                facts,
+                is_auxiliary: true,
+            }));
         }
     }
 

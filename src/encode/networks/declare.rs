@@ -162,18 +162,23 @@ impl<'a> Declare<'a> {
             span,
         );
         let place = format!("{}{}", self.work.model[id].name, "[]".repeat(self.keys.len()));
-        self.work.model.wordings.push(Wording { place, name, facts });
+        self.work.model.wordings.push(Wording { place, name, is_auxiliary: facts.is_empty(), facts });
         id
     }
 
     /// A variable that says which of some facts holds, if any.
     fn mark(&mut self, part: String, facts: Vec<Meaning>) -> GlobalId {
-        let values = facts.iter().map(|fact| fact.value.clone()).collect();
-        let ty = self.work.add_type(TypeKind::Enum(values), self.work.model[self.container.ty].span);
+        let ty = self.enum_of(&facts);
         self.variable(part, ty, String::new(), facts)
     }
 
-    fn slot(&mut self, copy: u8, payloads: &[(&String, TypeId)]) -> Slot {
+    fn enum_of(&mut self, facts: &[Meaning]) -> TypeId {
+        let values = facts.iter().map(|fact| fact.value.clone()).collect();
+        self.work.add_type(TypeKind::Enum(values), self.work.model[self.container.ty].span)
+    }
+
+    /// Copies move from slot to slot, so the slots of a class share the type of their `status`.
+    fn slot(&mut self, copy: u8, status: &mut Option<TypeId>, payloads: &[(&String, TypeId)]) -> Slot {
         let (article, ordinal) = [("", ""), ("a ", "second "), ("a ", "third "), ("a ", "fourth ")][usize::from(copy)];
         let (phrase, place) = (format!("{ordinal}{}", self.phrase()), self.place());
         let is_in = |value, place: &str| Meaning::new(value, ["", &format!("{phrase} is in {place}")], article, "no ");
@@ -181,7 +186,8 @@ impl<'a> Declare<'a> {
         if let Some(inbox) = self.network.inbox.as_ref().filter(|_| self.class.waits) {
             facts.push(is_in("held", &self.indexed(&inbox.place, inbox.indices.iter())));
         }
-        let status = self.mark((copy + 1).to_string(), facts);
+        let ty = *status.get_or_insert_with(|| self.enum_of(&facts));
+        let status = self.variable((copy + 1).to_string(), ty, String::new(), facts);
         let payload = |&(name, ty): &(&String, TypeId)| {
             self.variable(format!("{}.{name}", copy + 1), ty, format!("({phrase} for {place}).{name}"), Vec::new())
         };
@@ -234,7 +240,8 @@ impl<'a> Declare<'a> {
                 _ => return None,
             });
         }
-        let slots = (0..self.class.copies).map(|copy| self.slot(copy, &payloads)).collect();
+        let mut status = None;
+        let slots = (0..self.class.copies).map(|copy| self.slot(copy, &mut status, &payloads)).collect();
         Some(Class { name: self.class.name.clone(), sources, keys: self.keys, slots, waits: self.class.waits })
     }
 }

@@ -5,11 +5,13 @@ use super::cells::{ATOMS, Cell, CellId, Cube, DROPPED, MAX_SLOTS, OTHER, Renamin
 use super::ground::Value;
 use super::guess::{shrink, widen};
 use super::prover::{Counterexample, Question};
-use super::samples::{PATIENCE, Samples};
-use super::state::{Datum, MEMBER, State};
+use super::samples::{Cut, Origin, PATIENCE, Samples};
+use super::state::{Datum, MEMBER, Machine, State};
 use crate::budget::Stop;
 use crate::engine::oracle::{Seen, View};
-use crate::system::Step;
+use crate::system::{Step, Term, TermId, VariableId};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
 
 /// How often free choices are drawn to follow a counterexample from a sample.
 const TRIES: usize = 40;
@@ -91,7 +93,9 @@ impl<'s> Search<'s, '_> {
                 None => self.initial_in(&guess)?,
             };
             let Some(state) = counter else { return Ok(Some(guess)) };
-            self.samples.walk(state, if self.oracle.is_some() { 0 } else { PATIENCE });
+            let is_whole = self.oracle.is_none() && self.samples.machine.has_every_target(&state);
+            let origin = if is_whole { Origin::Real } else { Origin::Unknown };
+            self.samples.walk(state, origin, if self.oracle.is_some() { 0 } else { PATIENCE });
             if !self.samples.meets_since(known, &guess, self.prover.cells()) {
                 self.taboo.insert(guess);
             }
@@ -191,29 +195,85 @@ impl<'s> Search<'s, '_> {
         counter: &Counterexample,
         (sample, processes): (usize, Renaming),
         into: &Cube,
-    ) -> Option<State> {
-        let (machine, cells) = (&mut self.samples.machine, self.prover.cells());
+    ) -> Option<(State, Origin)> {
+        let (machine, cells, origin) = (&mut self.samples.machine, self.prover.cells(), self.samples.origins[sample]);
         let (whole, inputs) = ((*self.samples.states[sample]).clone(), machine.inputs(step).to_vec());
         let mut kept = processes[..usize::from(counter.cube.slots)].to_vec();
         kept.sort_unstable();
         let renumbered = processes.map(|process| kept.binary_search(&process).map_or(DROPPED, |at| at as u8));
+        let own = Self::arguments(counter, &processes);
         for (mut state, processes) in [(whole.clone(), processes), (machine.project(&whole, &kept), renumbered)] {
-            let mut viewed = processes;
+            let (mut viewed, arguments) = (processes, Self::arguments(counter, &processes));
             viewed[usize::from(into.slots)..].fill(DROPPED);
             for _ in 0..if inputs.is_empty() { 1 } else { TRIES } {
                 machine.choose(&inputs, &mut state);
-                if machine.is_enabled(step, &Self::arguments(counter, &processes), &state) {
-                    let next = machine.fire(step, &state);
-                    if into
-                        .tests
-                        .iter()
-                        .all(|&(cell, mask)| Samples::value(machine, &next, cells, cell, &viewed) & mask != 0)
+                if !machine.is_enabled(step, &arguments, &state) {
+                    continue;
+                }
+                let next = machine.fire(step, &state);
+                if !into
+                    .tests
+                    .iter()
+                    .all(|&(cell, mask)| Samples::value(machine, &next, cells, cell, &viewed) & mask != 0)
+                {
+                    continue;
+                } else if state.processes == whole.processes {
+                    return Some((next, origin));
+                }
+                // The fewer processes are cut, the fewer facts are lost by chance.
+                let (mut state, mut arguments) = (state, arguments);
+                for process in (0..whole.processes).filter(|process| !kept.contains(process)).collect::<Vec<_>>() {
+                    let mut more = [&kept[..], &[process]].concat();
+                    more.sort_unstable();
+                    let renumbered = own.iter().map(|&value| {
+                        more.iter()
+                            .position(|&at| value == MEMBER + Datum::from(at))
+                            .map_or(value, |at| MEMBER + at as Datum)
+                    });
+                    let (larger, renumbered) = (machine.project(&whole, &more), renumbered.collect::<Vec<_>>());
+                    if more.len() < whole.processes.into()
+                        && inputs.is_empty()
+                        && machine.is_enabled(step, &renumbered, &larger)
                     {
-                        return Some(next);
+                        (state, arguments, kept) = (larger, renumbered, more);
                     }
                 }
+                let triggers = triggers(machine, step, [(&own, &whole), (&arguments, &state)]);
+                let focus = arguments.first().and_then(|first| first.checked_sub(MEMBER)).map(|process| process as u8);
+                let rule = machine.system.rules.iter().position(|rule| std::ptr::eq(rule, step));
+                let cut =
+                    Cut { state, focus: focus.into_iter().collect(), triggers, before: origin, rule, kin: Vec::new() };
+                return Some((next, self.samples.add_cut(cut)));
             }
         }
         None
     }
+}
+
+/// The variables under the quantifiers of a guard that differ in two states, or else under all.
+fn triggers(machine: &mut Machine, step: &Step, states: [(&[Datum], &State); 2]) -> Vec<VariableId> {
+    let system = machine.system;
+    let (mut open, mut seen, mut quantifiers) = (vec![step.guard], FxHashSet::default(), Vec::new());
+    while let Some(term) = open.pop() {
+        match system[term] {
+            _ if !seen.insert(term) => {}
+            Term::Forall(..) => quantifiers.push(term),
+            _ => open.extend(system[term].operands()),
+        }
+    }
+    let mut differs = |&term: &TermId| {
+        states.map(|(arguments, state)| machine.all_hold(&[term], step, arguments, state)) == [false, true]
+    };
+    let changed: Vec<_> = quantifiers.iter().copied().filter(|term| differs(term)).collect();
+    let (mut variables, mut seen) = (BTreeSet::new(), FxHashSet::default());
+    for term in if changed.is_empty() { quantifiers } else { changed } {
+        system.terms.walk(term, &mut seen, &mut |inner| {
+            variables.extend(if let Term::Read(variable, _) = inner { Some(*variable) } else { None })
+        });
+    }
+    let is_telling = |variable: &VariableId| {
+        !system[*variable].is_input
+            && (!system[*variable].indices.is_empty() || system.points(&system[*variable].domain))
+    };
+    variables.into_iter().filter(is_telling).collect()
 }

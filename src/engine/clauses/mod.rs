@@ -19,15 +19,18 @@ mod sat;
 mod state;
 mod tableau;
 mod theory;
+mod witnesses;
+
+pub use witnesses::{Finding, Hunt};
 
 use crate::budget::{Budget, Stop};
 use crate::engine::oracle::Oracle;
 use crate::evidence::Lemma;
-use crate::system::{Goal, System};
+use crate::system::{AtomId, Goal, System};
 use cells::Cube;
 use prover::{Obligation, Prover, Question};
 use rustc_hash::FxHashSet;
-use samples::Samples;
+use samples::{Origin, Samples};
 use state::Machine;
 use std::collections::VecDeque;
 use theory::{LemmaId, Support};
@@ -102,12 +105,28 @@ pub struct Search<'s, 'o> {
     sampled: u8,
     /// After each pass over the needed lemmas: how many there were, and the work so far.
     pub rounds: Vec<(usize, u64)>,
+    /// The cuts on the way to the goal that was last reached, the latest first.
+    cuts: Vec<samples::Cut>,
+    /// Whether a sample is in that goal, or would be with some processes cut.
+    is_sampled: bool,
 }
 
 impl<'s, 'o> Search<'s, 'o> {
     /// With an oracle, every lemma follows from its views, so no guess is wrong.
     pub fn new(system: &'s System, most: Option<u8>, oracle: Option<&'o mut dyn Oracle>, budget: &'s Budget) -> Self {
-        let named = system.goals.iter().map(|goal| goal.step.parameters.len() as u8).max().unwrap_or(0);
+        let mut search = Self::unsampled(system, most, oracle, budget);
+        search.samples.explore(search.sampled - 1, search.steps() / 3);
+        search.samples.explore(search.sampled, search.steps());
+        search
+    }
+
+    fn unsampled(system: &'s System, most: Option<u8>, oracle: Option<&'o mut dyn Oracle>, budget: &'s Budget) -> Self {
+        // Witnesses and the targets of pointers seldom end up in a lemma.
+        let own = |goal: &Goal| {
+            goal.step.parameters.iter().filter(|parameter| !parameter.domain.atoms.contains(&AtomId::UNDEFINED)).count()
+                as u8
+        };
+        let named = system.goals.iter().map(own).max().unwrap_or(0);
         let most = oracle
             .as_ref()
             .map(|oracle| oracle.processes())
@@ -116,7 +135,9 @@ impl<'s, 'o> Search<'s, 'o> {
             .min(cells::MAX_SLOTS / 2);
         let (prover, samples) = (Prover::new(system, budget), Samples::new(Machine::new(system)));
         let (goals, lemmas, taboo, defeats, rounds) = Default::default();
-        let mut search = Search {
+        Search {
+            cuts: Vec::new(),
+            is_sampled: false,
             prover,
             samples,
             oracle,
@@ -130,10 +151,7 @@ impl<'s, 'o> Search<'s, 'o> {
             most,
             sampled: named.clamp(3, MOST_PROCESSES),
             rounds,
-        };
-        search.samples.explore(search.sampled - 1, search.steps() / 3);
-        search.samples.explore(search.sampled, search.steps());
-        search
+        }
     }
 
     /// How long random runs are. Longer ones cost more than the wrong guesses that they save.
@@ -156,6 +174,27 @@ impl<'s, 'o> Search<'s, 'o> {
 
     pub fn work(&self) -> u64 {
         self.prover.work
+    }
+
+    /// Counts the work of an earlier search as this one's.
+    pub fn add_work(&mut self, work: u64) {
+        self.prover.work += work;
+    }
+
+    /// Whether the goal that was last reached was so only with some processes cut from a state.
+    pub fn is_cut(&self) -> bool {
+        !self.cuts.is_empty()
+    }
+
+    /// Whether a run of the system reaches it.
+    pub fn is_real(&self) -> bool {
+        self.is_sampled && self.cuts.is_empty()
+    }
+
+    /// The lemmas that have not been refuted.
+    pub fn guesses(&mut self) -> Vec<Lemma> {
+        let Prover { cubes, active, ground, .. } = &mut self.prover;
+        cubes.iter().zip(active).filter(|(_, active)| **active).map(|(cube, _)| ground.cells.lemma(cube)).collect()
     }
 
     /// Starts from some lemmas. One is used only once it is shown to be inductive.
@@ -258,6 +297,11 @@ impl<'s, 'o> Search<'s, 'o> {
             }
             let witness = self.samples.witness(&cube, self.prover.cells());
             let Owner::Lemma(lemma) = owner else {
+                let reached = witness
+                    .filter(|_| self.oracle.is_none())
+                    .and_then(|witness| self.follow(step, &counter, witness, &target));
+                self.cuts = reached.as_ref().map(|(_, origin)| self.samples.cuts(*origin)).unwrap_or_default();
+                self.is_sampled = reached.is_some_and(|(_, origin)| origin != Origin::Unknown);
                 let earlier =
                     self.defeats.iter().rev().find(|(first, _)| witness.is_none_or(|(sample, _)| *first <= sample));
                 return Ok(Some(earlier.map(|(_, defeat)| defeat.clone())));
@@ -267,11 +311,11 @@ impl<'s, 'o> Search<'s, 'o> {
                 known,
                 Defeat { rule: step.name.clone(), from: cells.lemma(&cube), into: cells.lemma(&target) },
             ));
-            if let Some(next) = witness
+            if let Some((next, origin)) = witness
                 .filter(|_| self.oracle.is_none())
                 .and_then(|witness| self.follow(step, &counter, witness, &target))
             {
-                self.samples.walk(next, samples::PATIENCE);
+                self.samples.walk(next, origin, samples::PATIENCE);
                 self.retract_since(known);
             }
             if std::mem::replace(&mut self.prover.active[lemma.index()], false) {

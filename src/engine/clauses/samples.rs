@@ -6,7 +6,7 @@
 use super::cells::{Cell, CellId, Cells, Cube, Mask, NO, OTHER, Renaming, Test, YES, arrangements, slot_bit};
 use super::novelty::Novelty;
 use super::state::{Datum, MEMBER, Machine, State};
-use crate::system::{Step, System, VariableId};
+use crate::system::{Step, System, Term, TermId, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -31,13 +31,43 @@ struct Table {
 /// A value of a cell, and the rows that have it.
 type Column = (Mask, Vec<u64>);
 
-/// A rule with values for its parameters.
-type Move = (usize, SmallVec<[Datum; 4]>);
+/// A rule, and the lists of arguments for it that start with one value.
+type Move = (usize, Vec<SmallVec<[Datum; 4]>>);
+
+/// Why every invariant must admit a sample.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// A run reaches it.
+    Real,
+    /// A run reaches it from the cut at this position.
+    Cut(u32),
+    Unknown,
+}
+
+/// A sample without some of its processes, in which a guard over all processes came to hold.
+#[derive(Clone)]
+pub struct Cut {
+    pub state: State,
+    /// The step's first argument, if that is a process.
+    pub focus: SmallVec<[u8; 1]>,
+    /// The variables that the guard reads of the processes that were cut.
+    pub triggers: Vec<VariableId>,
+    pub before: Origin,
+    /// The step's position among the rules, unless it is a goal's.
+    pub rule: Option<usize>,
+    /// Other states that the same fact may exclude, each with its focus.
+    pub kin: Vec<(State, SmallVec<[u8; 1]>)>,
+}
 
 pub struct Samples<'s> {
     pub machine: Machine<'s>,
     pub states: Vec<Rc<State>>,
+    /// One for each state.
+    pub origins: Vec<Origin>,
+    cuts: Vec<Cut>,
     known: FxHashSet<Rc<State>>,
+    /// For each rule, the conjuncts of its guard that its first argument decides.
+    heads: Vec<Vec<TermId>>,
     novelty: Novelty,
     /// The states that showed something new.
     frontier: Vec<usize>,
@@ -48,7 +78,7 @@ pub struct Samples<'s> {
     pub fired: Vec<u64>,
 }
 
-fn argument_lists(system: &System, step: &Step, processes: u8) -> Vec<SmallVec<[Datum; 4]>> {
+pub fn argument_lists(system: &System, step: &Step, processes: u8) -> Vec<SmallVec<[Datum; 4]>> {
     step.parameters.iter().fold(vec![SmallVec::new()], |lists, parameter| {
         let values = Machine::values(system, &parameter.domain, processes);
         lists
@@ -62,15 +92,47 @@ impl<'s> Samples<'s> {
     pub fn new(mut machine: Machine<'s>) -> Self {
         let rules = &machine.system.rules;
         let inputs = rules.iter().map(|rule| machine.inputs(rule).to_vec()).collect();
-        let (states, known, novelty, frontier, tables, moves) = Default::default();
-        Samples { machine, states, known, novelty, frontier, tables, moves, inputs, fired: vec![0; rules.len()] }
+        let system = machine.system;
+        let head = |rule: &Step| {
+            let mut parts = if let Term::And(parts) = &system[rule.guard] { parts.to_vec() } else { vec![rule.guard] };
+            let is_first = |bound| rule.parameters.first().is_some_and(|first| first.bound == bound);
+            let is_input = |term: &Term| matches!(term, Term::Read(variable, _) if system[*variable].is_input);
+            parts.retain(|&part| {
+                system.terms.free(part).iter().copied().all(is_first) && !system.terms.contains(part, is_input)
+            });
+            if rule.parameters.len() > 1 { parts } else { Vec::new() }
+        };
+        let (heads, fired) = (rules.iter().map(head).collect(), vec![0; rules.len()]);
+        let (states, origins, cuts, known, novelty, frontier, tables, moves) = Default::default();
+        Samples { machine, states, origins, cuts, known, heads, novelty, frontier, tables, moves, inputs, fired }
     }
 
-    pub fn add(&mut self, state: State) -> bool {
+    pub fn add(&mut self, state: State, origin: Origin) -> bool {
         let state = Rc::new(state);
         let is_new = self.known.insert(state.clone());
         self.states.extend(is_new.then_some(state));
+        self.origins.extend(is_new.then_some(origin));
         is_new
+    }
+
+    pub fn real(&self) -> Vec<Rc<State>> {
+        self.states
+            .iter()
+            .zip(&self.origins)
+            .filter(|(_, origin)| **origin == Origin::Real)
+            .map(|(state, _)| state.clone())
+            .collect()
+    }
+
+    pub fn add_cut(&mut self, cut: Cut) -> Origin {
+        self.cuts.push(cut);
+        Origin::Cut(self.cuts.len() as u32 - 1)
+    }
+
+    /// The cuts on the way to a sample, the latest first.
+    pub fn cuts(&self, origin: Origin) -> Vec<Cut> {
+        let cut = |origin| if let Origin::Cut(at) = origin { Some(&self.cuts[at as usize]) } else { None };
+        std::iter::successors(cut(origin), |later| cut(later.before)).cloned().collect()
     }
 
     /// Some initial state, if a few random tries find one.
@@ -98,7 +160,8 @@ impl<'s> Samples<'s> {
             .entry(state.processes)
             .or_insert_with(|| {
                 let moves = rules.iter().enumerate().flat_map(|(at, rule)| {
-                    argument_lists(system, rule, state.processes).into_iter().map(move |list| (at, list))
+                    let lists = argument_lists(system, rule, state.processes);
+                    Vec::from_iter(lists.chunk_by(|a, b| a.first() == b.first()).map(|lists| (at, lists.to_vec())))
                 });
                 let mut moves: Vec<_> = moves.collect();
                 self.machine.random.shuffle(&mut moves);
@@ -112,12 +175,16 @@ impl<'s> Samples<'s> {
         let order = std::iter::successors(Some(first), |at| {
             Some(at + stride - if at + stride >= moves.len() { moves.len() } else { 0 })
         });
-        for (rule, arguments) in order.take(moves.len()).map(|at| &moves[at]) {
-            if best.as_ref().is_some_and(|best| best.0 <= self.fired[*rule]) {
+        for (rule, lists) in order.take(moves.len()).map(|at| &moves[at]) {
+            if best.as_ref().is_some_and(|best| best.0 <= self.fired[*rule])
+                || !self.machine.all_hold(&self.heads[*rule], &rules[*rule], &lists[0], &state)
+            {
                 continue;
             }
             self.machine.choose(&self.inputs[*rule], &mut state);
-            if self.machine.is_enabled(&rules[*rule], arguments, &state) {
+            let (earlier, later) =
+                lists.split_at(if lists.len() > 1 { self.machine.random.usize(..lists.len()) } else { 0 });
+            if later.iter().chain(earlier).any(|arguments| self.machine.is_enabled(&rules[*rule], arguments, &state)) {
                 best = Some((self.fired[*rule], *rule, self.machine.fire(&rules[*rule], &state)));
                 found += 1;
                 if found > 1 || self.machine.random.bool() {
@@ -132,15 +199,16 @@ impl<'s> Samples<'s> {
 
     /// Runs at random until `patience` steps in a row show nothing new, and gives how many it
     /// took. Keeps the first state, every state that shows something new, and a few others.
-    pub fn walk(&mut self, mut state: State, patience: usize) -> usize {
+    pub fn walk(&mut self, mut state: State, origin: Origin, patience: usize) -> usize {
         let (mut steps, mut stale) = (1, 0);
-        self.add(state.clone());
+        self.add(state.clone(), origin);
         while stale < patience
             && let Some(next) = self.successor(&state)
         {
             (steps, stale) = (steps + 1, stale + 1);
             let is_new = self.novelty.is_new(&self.machine, &state, &next);
-            let is_kept = (is_new || self.states.len() < FEW_STATES || steps % 4 == 0) && self.add(next.clone());
+            let is_kept =
+                (is_new || self.states.len() < FEW_STATES || steps % 4 == 0) && self.add(next.clone(), origin);
             if is_kept && is_new {
                 self.frontier.push(self.states.len() - 1);
                 stale = 0;
@@ -163,7 +231,7 @@ impl<'s> Samples<'s> {
             else {
                 return;
             };
-            taken += self.walk(from, PATIENCE);
+            taken += self.walk(from, Origin::Real, PATIENCE);
             fruitful = if self.frontier.len() > known { taken } else { fruitful };
         }
     }

@@ -96,7 +96,7 @@ impl<'s> Machine<'s> {
     }
 
     #[inline]
-    fn value(&mut self, term: TermId, state: &State) -> Datum {
+    pub fn value(&mut self, term: TermId, state: &State) -> Datum {
         if self.is_costly[term.index()] { self.recall(term, state) } else { self.compute(term, state) }
     }
 
@@ -199,13 +199,18 @@ impl<'s> Machine<'s> {
     }
 
     pub fn is_enabled(&mut self, step: &Step, arguments: &[Datum], state: &State) -> bool {
+        self.all_hold(&[step.guard], step, arguments, state)
+    }
+
+    /// Whether some formulas over a step's parameters hold.
+    pub fn all_hold(&mut self, formulas: &[TermId], step: &Step, arguments: &[Datum], state: &State) -> bool {
         if !self.known.is_empty() {
             self.known.clear();
         }
         for (parameter, &value) in step.parameters.iter().zip(arguments) {
             self.bind(parameter.bound, value);
         }
-        self.holds(step.guard, state)
+        formulas.iter().all(|&formula| self.holds(formula, state))
     }
 
     /// The state after the step that [`Machine::is_enabled`] just accepted.
@@ -224,6 +229,14 @@ impl<'s> Machine<'s> {
         let first_input = self.system.variables.partition_point(|variable| !variable.is_input);
         next.cells[self.offsets[usize::from(state.processes)][first_input]..].fill(0);
         next
+    }
+
+    /// Whether no pointer leads outside a state, which has a process.
+    pub fn has_every_target(&self, state: &State) -> bool {
+        let pointers =
+            self.system.state_variables().filter(|&variable| self.system.points(&self.system[variable].domain));
+        let mut values = pointers.flat_map(|variable| &state.cells[self.addresses(state.processes, variable)]);
+        state.processes > 0 && values.all(|&value| value < MEMBER + Datum::from(state.processes))
     }
 
     /// The part of a state that concerns some of its processes, given in order.

@@ -94,7 +94,7 @@ fn class(model: &Model, watched: &Watched, signature: &Signature, sightings: &Si
             }
             _ if messages().any(|message| message.columns[at] != first) => Column::Any,
             Seen::Undefined => Column::Undefined,
-            Seen::Value(_, value) if watched.roles[at] == Role::Counter && value != 0 => Column::Any,
+            Seen::Value(_, value) if watched.roles[at] == Role::Counter && value > 0 => Column::Any,
             Seen::Value(ty, _) if signature[at].is_some() || !model[ty].is_nullable() => Column::Is(name(model, first)),
             _ => Column::Any,
         }

@@ -4,7 +4,7 @@ use super::quantify::Range;
 use super::value::Sym;
 use super::{Draft, Executor, Steps};
 use crate::lower::classify::PROCESSES;
-use crate::lower::obstacle::{Failure, Lowered, too_large};
+use crate::lower::obstacle::{Failure, Lowered, Remedy, outside, too_large};
 use crate::model::{
     self, Binary, Expr, ExprKind, GlobalId, Predicate, Prefix, PropertyId, PropertyKind, Quantifier, Rule, TypeId,
 };
@@ -112,7 +112,62 @@ impl<'m> Lowering<'m> {
         if self.run.obstacles.is_empty() {
             self.require_defined()?;
         }
+        self.aims()?;
         self.claims()
+    }
+
+    /// A goal for the states that each claim of progress is about. A rule is taken to fire where its
+    /// guard holds, so nothing may discard or preempt a firing, and every fault must be excluded.
+    fn aims(&mut self) -> Lowered<()> {
+        let model = self.run.model;
+        for &id in self.properties.iter().filter(|&&id| !model[id].is_safety()) {
+            let span = if id.is_built_in() {
+                model.rules.first().map(|rule| rule.span).unwrap_or_default()
+            } else {
+                model[id].span
+            };
+            let end = Predicate {
+                prefix: Vec::new(),
+                condition: model.valid_end.clone().unwrap_or(Expr::boolean(false, span)),
+            };
+            let is_fault = |id: &PropertyId| {
+                matches!(model[*id].kind, PropertyKind::Range | PropertyKind::Undefined | PropertyKind::Assertion)
+            };
+            let unasked = model.property_ids().filter(is_fault).find(|id| !self.properties.contains(id));
+            let predicate = match &model[id].kind {
+                _ if let Some(assumption) = model.assumptions.first() => {
+                    return outside(
+                        assumption.condition.span,
+                        "progress in a model with an assumption",
+                        Remedy::Progress,
+                    );
+                }
+                _ if let Some(approximation) = self.run.slack.approximations.first() => {
+                    return outside(
+                        approximation.span.unwrap_or(span),
+                        format!("progress beside {}", approximation.message),
+                        Remedy::Progress,
+                    );
+                }
+                _ if let Some(fault) = unasked => {
+                    return outside(
+                        span,
+                        format!("progress without a proof of `{}`", model[fault].name),
+                        Remedy::Progress,
+                    );
+                }
+                PropertyKind::Deadlock => &end,
+                PropertyKind::Liveness(predicate) if model::parameters(&predicate.prefix).next().is_none() => predicate,
+                _ => return outside(span, "a claim of progress for each value of a parameter", Remedy::Progress),
+            };
+            let known = self.steps.goals.len();
+            self.predicate((&model[id].name, id.index()), predicate, Claim::Property(id), false)?;
+            let mut own = self.steps.goals[known..].iter().filter(|(goal, _)| goal.claim == Claim::Property(id));
+            if own.any(|(goal, _)| !self.run.build.terms.free(goal.step.guard).is_empty()) {
+                return outside(span, "a goal that depends on the order of processes", Remedy::Progress);
+            }
+        }
+        Ok(())
     }
 
     /// Runs `each` on every instance of a prefix. A process becomes a parameter, data an input,

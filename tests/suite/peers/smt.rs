@@ -61,3 +61,13 @@ fn without_a_needed_lemma_a_query_is_satisfiable() {
         assert!(answers.iter().any(|answer| answer == "sat"), "{answers:?}");
     }
 }
+
+#[test]
+#[ignore = "needs z3 and cvc5"]
+fn proofs_of_progress_are_confirmed() {
+    for name in crate::progress::LIVE {
+        let (model, lemmas) =
+            (repository(&format!("protocols/{name}.proto")), repository(&format!("lemmas/{name}.ron")));
+        confirm(&["check", &model, &lemmas, "--liveness", "on", "--deadlock", "on"]);
+    }
+}

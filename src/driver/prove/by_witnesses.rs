@@ -1,0 +1,151 @@
+//! The stages that look for existential lemmas, and for proofs of progress.
+
+use super::attempt::{Attempt, Blocked, Failure, Flow, Step};
+use super::by_clauses;
+use super::guided::carried_over;
+use super::subject::Form;
+use crate::budget::Stop;
+use crate::check::{self, Proved};
+use crate::driver::outcome::Proof;
+use crate::driver::question;
+use crate::engine::clauses::{Finding, Hunt};
+use crate::evidence::{Body, Lemma};
+use crate::lower::{Data, lower};
+use crate::model::PropertyId;
+use crate::system::System;
+use std::sync::Arc;
+
+/// Whether the clause engine met a goal only by cutting processes from a state.
+pub fn are_lacking(attempt: &Attempt) -> bool {
+    let is_over = attempt.hunt.as_ref().is_some_and(|(_, is_over)| *is_over);
+    by_clauses::apply(attempt) && attempt.blocked().is_some_and(|blocked| blocked.is_cut) && !is_over
+}
+
+pub fn search(attempt: &mut Attempt, work: u64) -> Step {
+    let system = attempt.system()?;
+    let guesses = || [&attempt.guesses[..], &attempt.known].concat();
+    let mut hunt = attempt.hunt.take().map_or_else(|| Hunt::new(system, guesses()), |(hunt, _)| hunt);
+    let found = go_on(attempt, system, &mut hunt, work);
+    let work = hunt.work;
+    attempt.hunt = Some((hunt, !matches!(found, Err(Failure::OutOfWork))));
+    let proved = found?;
+    let mut search = by_clauses::begin(attempt, system, proved.lemmas())?;
+    search.add_work(work);
+    attempt.conclude(proved, search, "clauses")
+}
+
+fn go_on(attempt: &Attempt, system: &Arc<System>, hunt: &mut Hunt, work: u64) -> Result<Proved, Failure> {
+    match hunt.go_on(attempt.case.options.m, work, attempt.budget)? {
+        Finding::Proof(mut lemmas, rankings) => {
+            let mut proved = check::proof(system, lemmas.clone(), rankings.clone(), attempt.budget)?;
+            // A lemma that was mined early may have been made needless by a later one.
+            let is_existential = |lemma: &Lemma| matches!(lemma.body, Body::Exists { .. });
+            let mined: Vec<_> = lemmas.iter().filter(|lemma| is_existential(lemma)).cloned().collect();
+            for lemma in &mined[..mined.len().saturating_sub(1)] {
+                let fewer: Vec<_> = lemmas.iter().filter(|other| *other != lemma).cloned().collect();
+                if let Ok(shorter) = check::proof(system, fewer.clone(), rankings.clone(), attempt.budget) {
+                    (proved, lemmas) = (shorter, fewer);
+                }
+            }
+            attempt.budget.check()?;
+            Ok(proved)
+        }
+        Finding::Open => Err(Failure::OutOfWork),
+        Finding::Reached(goal) => {
+            let reason = format!("no lemmas were found that prove {}", attempt.name_of(&goal));
+            Err(Failure::Blocked(attempt.blame(system, &goal, reason)))
+        }
+        Finding::Unranked(id) => {
+            let name = &attempt.subject.model[id].name;
+            Err(blocked(
+                attempt,
+                id,
+                format!("no helpful rules with a ranking were found for `{name}`; --helpful names some"),
+            ))
+        }
+    }
+}
+
+fn blocked(attempt: &Attempt, id: PropertyId, reason: String) -> Failure {
+    let mut reason = crate::source::Diagnostic::from(Stop::Limit(reason));
+    reason.span = (!id.is_built_in()).then(|| attempt.subject.model[id].span);
+    Failure::Blocked(Box::new(Blocked {
+        reason,
+        property: Some(id),
+        obstacle: None,
+        is_reached: false,
+        is_fragment: false,
+        is_cut: false,
+    }))
+}
+
+pub fn progress_is_open(attempt: &Attempt) -> bool {
+    attempt.proved.is_some() && !attempt.case.open_progress().is_empty()
+}
+
+/// Proves the claims of progress together, or else each that it can, from the proof of safety.
+pub fn progress(attempt: &mut Attempt, work: u64) -> Step {
+    let Some(safety) = attempt.proved.as_ref().map(|(proof, _)| proof.clone()) else { return Ok(Flow::Next) };
+    let (mut claims, mut first) = (attempt.case.open_progress(), None);
+    while let Some(&last) = claims.last() {
+        match prove_progress(attempt, &safety, &claims, work) {
+            Ok(proved) => {
+                let properties = [&attempt.subject.properties[..], &claims].concat();
+                attempt.case.record_progress(Proof { proved, ..safety }, properties);
+                break;
+            }
+            Err(failure) => {
+                attempt.budget.check()?;
+                let blamed = if let Failure::Blocked(blocked) = &failure {
+                    blocked.property.filter(|id| claims.contains(id))
+                } else {
+                    None
+                };
+                claims.retain(|&id| id != blamed.unwrap_or(last));
+                first.get_or_insert(failure);
+            }
+        }
+    }
+    attempt.failure = None;
+    first.map_or(Ok(Flow::Next), Err)
+}
+
+fn prove_progress(attempt: &Attempt, safety: &Proof, claims: &[PropertyId], work: u64) -> Result<Proved, Failure> {
+    let encoded = attempt.subject.encoding.as_ref().map(|encoding| &encoding.encoded);
+    question::require_exact(encoded).map_err(|cause| blocked(attempt, claims[0], cause.into()))?;
+    let at = |data| prove_with_data(attempt, safety, claims, data, work);
+    match (safety.proved.system().sorts.len() > 1).then(|| at(Form::GENERAL.data)) {
+        // With one value of the data, a rule that only stores a value is no way out of a deadlock.
+        Some(Err(Failure::Blocked(blocked)))
+            if blocked.property == Some(PropertyId::DEADLOCK)
+                && !crate::driver::scope::needs_any_size(&attempt.subject.model) =>
+        {
+            at(Data::Fixed)
+        }
+        Some(result) => result,
+        None => at(Data::Fixed),
+    }
+}
+
+fn prove_with_data(
+    attempt: &Attempt,
+    safety: &Proof,
+    claims: &[PropertyId],
+    data: Data,
+    work: u64,
+) -> Result<Proved, Failure> {
+    let (subject, options) = (attempt.subject, &attempt.case.options);
+    let system = Arc::new(
+        lower(&subject.model, &[&subject.claims()[..], claims].concat(), data, attempt.budget)
+            .map_err(Failure::Refused)?,
+    );
+    if let Some(saved) = &options.saved
+        && let Ok(lemmas) = saved.resolve(&system).into_iter().collect()
+        && let Ok(proved) = check::proof(&system, lemmas, saved.rankings(&subject.model, &system), attempt.budget)
+    {
+        return Ok(proved);
+    }
+    let mut hunt = Hunt::new(&system, carried_over(safety.proved.system(), &system, safety.proved.lemmas()));
+    hunt.helpful.clone_from(&options.helpful);
+    go_on(attempt, &system, &mut hunt, work)
+}
