@@ -99,7 +99,9 @@ impl Inline<'_> {
         match inner.kind {
             ExprKind::Local(id) => is_direct && is_total && self.bound.contains(&id),
             ExprKind::Literal(value) if model[index.ty].is_numeric() => {
-                is_direct && self.work.is_fixed(index.ty) && model[index.ty].values().contains(&value)
+                // A range that grows has its first value at every N.
+                let is_first = self.work.limits(index.ty).is_some_and(|(low, _)| (low.slope, low.offset) == (0, value));
+                is_direct && (is_first || self.work.is_fixed(index.ty) && model[index.ty].values().contains(&value))
             }
             ExprKind::Literal(_) => {
                 is_direct && is_total && matches!(model[inner.ty].kind, TypeKind::Enum(_) | TypeKind::Bool)
