@@ -10,6 +10,27 @@ fn pick(random: &mut Rng, names: &[&str]) -> String {
     names[random.usize(..names.len())].into()
 }
 
+/// Leaves too little room in the counters.
+pub fn cramp_counters(layout: &mut Layout, random: &mut Rng) {
+    layout.counters.bases = (0, random.i8(0..2));
+    layout.counters.shares = (random.i8(-1..1), 1);
+}
+
+/// Assumes too much of the networks, in ways that still fit the model.
+pub fn cramp_networks(layout: &mut Layout, random: &mut Rng) {
+    for network in &mut layout.networks {
+        network.order.iter_mut().for_each(|order| order.always = true);
+        for class in &mut network.classes {
+            class.waits &= random.bool();
+            // With no key to tell them apart, the messages of all processes share these slots.
+            if network.order.is_empty() && class.column("from") == Column::Key {
+                class.columns.insert("from".into(), Column::Process);
+                class.copies = random.u8(1..4);
+            }
+        }
+    }
+}
+
 /// Makes one change, which may or may not fit the model.
 pub fn spoil(layout: &mut Layout, random: &mut Rng) {
     let counters = &mut layout.counters;

@@ -10,14 +10,13 @@ const KINDS: [&str; 5] = ["Ask", "Tell", "Give", "Call", "Ack"];
 struct Writer<'r> {
     random: &'r mut Rng,
     carrier: Carrier,
-    /// A process that the code may name, and whether it has a message `m`.
-    who: &'static str,
+    /// The code may name a message `m`, besides the process `p`.
     has_message: bool,
 }
 
 pub fn generate(random: &mut Rng, carrier: Carrier) -> String {
-    let mut writer = Writer { random, carrier, who: "p", has_message: false };
-    let room = writer.pick(&["N", "N + 1", "2 * N", "2 * N + 1", "3 * N", "3"]);
+    let mut writer = Writer { random, carrier, has_message: false };
+    let room = writer.pick(&["N", "N + 1", "2 * N", "2 * N + 1", "3 * N", "3", "2"]);
     let count = writer.pick(&["0..N", "-N..N", "-N..N", "0..2 * N", "-1..N + 1"]);
     let mut text = format!(
         "const N = 2; const ROOM = {room};
@@ -44,6 +43,8 @@ pub fn generate(random: &mut Rng, carrier: Carrier) -> String {
     for at in 0..2 {
         text += &format!("rule look{at}(p: P) {{ flag = {}; }}\n", writer.test());
     }
+    let call = writer.send("Call", "q", "Dir");
+    text += &format!("rule wake when !busy {{ busy = true; for q: P | mode[q] > 0 {{ {call} acks = acks + 1; }} }}\n");
     text += &format!("invariant i(p: P): {} || {};\n", writer.test(), writer.test());
     text += &writer.handler();
     text + carrier.rules()
@@ -61,26 +62,28 @@ impl Writer<'_> {
     fn handler(&mut self) -> String {
         self.has_message = true;
         let mut text = String::from("fn handle(m: Message): bool {\n");
+        // Even a stall shows, or a run could be matched by one in which another message stalls.
+        text += "last = {kind: m.kind, to: m.to, from: m.from, bit: m.bit};\n";
         for kind in KINDS {
             let is_for_home = matches!(kind, "Ask" | "Tell" | "Ack");
-            self.who = if is_for_home { "(m.from as P)" } else { "(m.to as P)" };
+            let client = if is_for_home { "m.from" } else { "m.to" };
             let stall = self.perhaps(3, |this| format!("if {} {{ return false; }}", this.pick(&["busy", "flag"])));
             let reaction = match kind {
-                "Ask" => format!("share(m.from as P); {}", self.send("Give", "m.from", "Dir")),
+                "Ask" => format!("share(p); {}", self.send("Give", "m.from", "Dir")),
                 "Tell" => format!(
                     "if busy {{ return false; }} busy = true;
                     for q: P {{ if q in sharers {{ {} acks = acks + 1; }} }} sharers = {{}}; {}",
                     self.send("Call", "q", "Dir"),
                     self.send("Give", "m.from", "Dir")
                 ),
-                "Give" => format!("mode[{}] = 2;", self.who),
+                "Give" => "mode[p] = 2;".into(),
                 "Call" => self.send("Ack", "Dir", "m.to"),
                 _ => "acks = acks - 1; if acks == 0 { busy = false; }".into(),
             };
             let more = self.perhaps(2, Writer::statement);
-            text += &format!("if m.kind == {kind} {{ {stall} {reaction} {more} }}\n");
+            text += &format!("if m.kind == {kind} {{ let p = {client} as P; {stall} {reaction} {more} }}\n");
         }
-        text + "last = {kind: m.kind, to: m.to, from: m.from, bit: m.bit};\nreturn true; }\n"
+        text + "return true; }\n"
     }
 
     fn send(&mut self, kind: &str, to: &str, from: &str) -> String {
@@ -91,7 +94,7 @@ impl Writer<'_> {
     }
 
     fn counter(&mut self) -> String {
-        if self.random.bool() { "acks".into() } else { format!("owed[{}]", self.who) }
+        self.pick(&["acks", "owed[p]"]).into()
     }
 
     fn number(&mut self) -> String {
@@ -107,11 +110,11 @@ impl Writer<'_> {
     }
 
     fn test(&mut self) -> String {
-        let (op, node) = (self.pick(&["==", "!=", "<", "<=", ">", ">="]), self.pick(&["Dir", self.who]));
-        let (literal, kind, who) = (self.random.i8(-1..4), self.pick(&KINDS), self.who);
+        let (op, node) = (self.pick(&["==", "!=", "<", "<=", ">", ">="]), self.pick(&["Dir", "p"]));
+        let (literal, kind) = (self.random.i8(-1..4), self.pick(&KINDS));
         match (self.random.u8(..9), self.carrier.place(node)) {
             (0, Some(net)) => format!("(exists i in slots({net}) | {net}[i].kind == {kind} && {net}[i].bit)"),
-            (1, Some(net)) => format!("(forall i in slots({net}) | is_like({net}[i], {who}))"),
+            (1, Some(net)) => format!("(forall i in slots({net}) | is_like({net}[i], p))"),
             (2, Some(net)) => format!("(count i in slots({net}) | {net}[i].kind == {kind}) {op} {}", self.number()),
             (3, _) => format!("{} {op} {literal}", self.carrier.length(node)),
             (4, _) => format!("({} as Few) {op} 1", self.carrier.length(node)),
@@ -121,7 +124,7 @@ impl Writer<'_> {
     }
 
     fn statement(&mut self) -> String {
-        let (counter, sign, who) = (self.counter(), self.pick(&["+", "-"]), self.who);
+        let (counter, sign) = (self.counter(), self.pick(&["+", "-"]));
         match self.random.u8(..14) {
             0 => format!("{counter} = {counter} {sign} 1;"),
             1 => format!("{counter} = {};", self.number()),
@@ -130,10 +133,10 @@ impl Writer<'_> {
             4 => format!("few = {};", self.number()),
             5 => format!("assert a: {} || flag;", self.test()),
             6 => format!("assert b: {};", self.test()),
-            7 => format!("unshare({who});"),
+            7 => "unshare(p);".into(),
             8 => format!("{{ let n: int = 0; for q: P {{ if marked[q] {{ n = n {sign} 1; }} }} {counter} = n; }}"),
             9 => "for n: Node { let idle = n == Dir || mode[n as P] == 0; if !idle { marked[n as P] = true; } }".into(),
-            10 => format!("if {} {{ {} }} else {{ marked[{who}] = !marked[{who}]; }}", self.test(), self.statement()),
+            10 => format!("if {} {{ {} }} else {{ marked[p] = !marked[p]; }}", self.test(), self.statement()),
             11 => format!("{counter} = {};", self.carrier.length("Dir")),
             12 => format!("{counter} = ({counter} as Few) + 1;"),
             _ => format!("flag = {};", self.test()),

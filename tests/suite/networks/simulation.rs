@@ -8,7 +8,7 @@ use super::{layouts, protocol};
 use fastrand::Rng;
 use paramcheck::testing::encode::{Capacity, Encoded, Layout, Planner, Prepared, prepare};
 use paramcheck::testing::{Budget, Cell, Data, Fault, Firing, Interpreter, Language, Model, PropertyId, PropertyKind};
-use paramcheck::testing::{STACK_BYTES, Source, lower, read, to_murphi};
+use paramcheck::testing::{STACK_BYTES, Source, TypeId, TypeKind, lower, read, to_murphi};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -48,13 +48,69 @@ impl Moves {
     }
 }
 
+/// The values of a counter or an array of them. An encoded one is its base plus its shares.
+fn numbers(model: &Model, ty: TypeId, cells: &[Cell]) -> Vec<i128> {
+    match &model[ty].kind {
+        &TypeKind::Array { element, .. } => {
+            cells.chunks(model[element].cells).flat_map(|cells| numbers(model, element, cells)).collect()
+        }
+        TypeKind::Record(parts) => {
+            vec![
+                numbers(model, parts[0].ty, &cells[..1])[0]
+                    + numbers(model, parts[1].ty, &cells[1..]).iter().sum::<i128>(),
+            ]
+        }
+        TypeKind::Enum(names) => vec![model[ty].decode(cells[0]).map_or(0, |at| names[at as usize].parse().unwrap())],
+        _ => vec![model[ty].decode(cells[0]).expect("the counters are always set")],
+    }
+}
+
+/// How many messages lie in some multisets, channels or inboxes.
+fn held(model: &Model, ty: TypeId, cells: &[Cell], is_inbox: bool) -> i128 {
+    match model[ty].kind {
+        TypeKind::Array { element, .. } => {
+            cells.chunks(model[element].cells).map(|cells| held(model, element, cells, is_inbox)).sum()
+        }
+        TypeKind::Multiset { element, .. } => cells.iter().step_by(model[element].cells + 1).sum::<Cell>().into(),
+        TypeKind::Queue { .. } => cells[0].into(),
+        _ => (is_inbox && cells[0] != 0).into(),
+    }
+}
+
 impl Pair<'_> {
-    /// Whether the variables that no pass has changed are equal.
+    /// Whether the counters, the number of messages, and the variables that no pass has changed are equal.
     fn agree(&self, own: &[Cell], other: &[Cell]) -> bool {
-        self.own.globals.iter().zip(&self.other.globals).filter(|(a, b)| a.ty == b.ty).all(|(a, b)| {
-            let cells = self.own[a.ty].cells;
-            own[a.offset..][..cells] == other[b.offset..][..cells]
-        })
+        let (model, encoding) = (&self.own, &self.other);
+        let mut messages = 0;
+        for (a, b) in model.globals.iter().zip(&encoding.globals) {
+            let (own, other) = (&own[a.offset..][..model[a.ty].cells], &other[b.offset..][..encoding[b.ty].cells]);
+            match &*a.name {
+                _ if a.ty == b.ty && own != other => return false,
+                "acks" | "owed" if numbers(model, a.ty, own) != numbers(encoding, b.ty, other) => return false,
+                "size" if b.ty != a.ty && self.has_slots() => {
+                    messages += numbers(model, a.ty, own).iter().sum::<i128>()
+                }
+                "net" | "inbox" if b.ty != a.ty && self.has_slots() => {
+                    messages += held(model, a.ty, own, a.name == "inbox")
+                }
+                _ => {}
+            }
+        }
+        let marks = self.statuses().flat_map(|cells| &other[cells]);
+        messages == marks.filter(|&&cell| cell != 0).count() as i128
+    }
+
+    /// The cells of each variable that says whether a slot of `net` is in use.
+    fn statuses(&self) -> impl Iterator<Item = Range<usize>> {
+        let is_status = |name: &str| {
+            name.starts_with("net.") && name.rsplit_once('.').is_some_and(|(_, copy)| copy.parse::<u8>().is_ok())
+        };
+        let statuses = self.other.globals.iter().filter(move |global| is_status(&global.name));
+        statuses.map(|global| global.offset..global.offset + self.other[global.ty].cells)
+    }
+
+    fn has_slots(&self) -> bool {
+        self.statuses().next().is_some()
     }
 
     fn is_excused(&self, moves: &Moves) -> bool {
@@ -199,12 +255,16 @@ fn try_seed(seed: u64, tally: &mut Tally) {
         Ok(_) => count(tally, "protocols"),
         Err(cause) => return count(tally, format!("refused: {cause} ({carrier:?}, seed {seed})")),
     }
-    for round in 0..3 {
+    for round in 0..4 {
         let mut spoilt = layout.clone();
-        (0..=round).for_each(|_| layouts::spoil(&mut spoilt, random));
+        match round {
+            0 => layouts::cramp_counters(&mut spoilt, random),
+            1 => layouts::cramp_networks(&mut spoilt, random),
+            _ => (1..round).for_each(|_| layouts::spoil(&mut spoilt, random)),
+        }
         match case.simulate(&spoilt, random, tally) {
             // Lowering may refuse it, but must not panic.
-            Ok(encoded) if round == 2 => match lower(&encoded.model, &encoded.side_conditions, Data::Fixed, &budget) {
+            Ok(encoded) if round == 3 => match lower(&encoded.model, &encoded.side_conditions, Data::Fixed, &budget) {
                 Ok(_) => count(tally, "wrong layouts lowered"),
                 Err(cause) => count(tally, format!("not lowered: {}", cause.first().message)),
             },
