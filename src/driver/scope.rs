@@ -52,7 +52,12 @@ pub fn of_proof(question: &Question, proof: &Proof, extent: &Extent) -> Vec<Stri
     }];
     scope.extend(extent.any_size.iter().map(|name| format!("It covers every size of {name}.")));
     scope.extend(extent.fixed_sizes.iter().map(|(name, size)| format!("{name} keeps its size of {size}.")));
-    if proof.proved.system().aims.iter().any(|aim| aim.property != PropertyId::DEADLOCK) {
+    let system = proof.proved.system();
+    let plural = system.aims.iter().flat_map(|aim| &aim.plural);
+    scope.extend(
+        plural.map(|&sort| format!("Freedom from deadlock takes {} to have two values or more.", system[sort].name)),
+    );
+    if system.aims.iter().any(|aim| aim.property != PropertyId::DEADLOCK) {
         scope.push(
             "Liveness says that the goal can always be reached. It does not exclude that one request starves.".into(),
         );

@@ -186,7 +186,8 @@ mod tests {
 
     #[test]
     fn a_step_that_a_property_can_see_is_not_safe() {
-        let rules = "rule first when p == 0 { p = 1; } rule second when p == 1 { p = 2; } invariant: p != 2;";
+        let rules = "rule first when p == 0 { p = 1; } rule second when p == 1 { p = 2; }
+                     rule other when q == 0 { q = 1; } invariant: p != 2 && q != 1;";
         assert_eq!(safe(rules), ["first"]);
     }
 

@@ -9,7 +9,9 @@ use super::witness::name_processes;
 use crate::encode::COUNTER_FIELDS;
 use crate::model::PropertyId;
 use crate::source::{Diagnostic, Span};
-use crate::system::{Aim, Claim, Goal, Move, Parameter, Segment, Selector, Step, System, Term, TermId, VariableId};
+use crate::system::{
+    Aim, Claim, Goal, Move, Parameter, Segment, Selector, SortId, Step, System, Term, TermId, VariableId,
+};
 use rustc_hash::FxHashSet;
 
 pub(super) fn skolemize(Slice { draft, kept, properties }: Slice) -> System {
@@ -71,11 +73,21 @@ pub(super) fn skolemize(Slice { draft, kept, properties }: Slice) -> System {
     let progress =
         moves.iter_mut().flat_map(|rule| [&mut rule.exact, &mut rule.named]).chain(aims.iter_mut().map(|(_, aim)| aim));
     let (terms, variables) = compact(&build, &kept, starts.iter_mut().chain(&mut rules).chain(claims).chain(progress));
+    let is_plural = |id: &SortId| {
+        let sort = &universe.sorts[id.index()];
+        sort.named.is_empty() && !universe.dependence.type_varies(sort.ty) && model[sort.ty].values().count() > 1
+    };
     let aim = |(property, step): (PropertyId, Step)| Aim {
         property,
         name: step.name,
         away: step.guard,
         needs_change: model.valid_end.is_none(),
+        plural: Vec::from_iter(
+            (1..universe.sorts.len())
+                .map(SortId::new)
+                .filter(|_| property == PropertyId::DEADLOCK && model.valid_end.is_none())
+                .filter(is_plural),
+        ),
     };
     // An instance may lack a named process, and an encoding has several states for one of the model's.
     let absent = build.variables.iter().filter_map(|variable| match variable.path.0[..] {

@@ -158,6 +158,8 @@ pub struct Aim {
     pub away: TermId,
     /// A firing that leads back to the same state is no way out of a deadlock.
     pub needs_change: bool,
+    /// The sorts of data that are taken to have two values or more, as the model declares.
+    pub plural: Vec<SortId>,
 }
 
 /// A rule, as a proof of progress needs it.

@@ -72,12 +72,12 @@ fn generated(random: &mut fastrand::Rng) -> String {
     let phase = |random: &mut fastrand::Rng| random.char('A'..='D');
     steps.extend(random.bool().then(|| (phase(random), phase(random))));
     for (at, (from, to)) in steps.into_iter().enumerate() {
-        let other = phase(random);
+        let other = if random.bool() { from } else { phase(random) };
         let crowd = format!("q != r && q != p && r != p && phase[q] == {other} && phase[r] == {other}");
         let guard = match random.u8(..12) {
             0 => format!("forall q: Pid | q != p -> phase[q] != {other}"),
             1 => format!("!(exists q, r: Pid | {crowd})"),
-            2 => format!("!(exists q, r, s: Pid | {crowd} && s != p && s != q && s != r && phase[s] == {other})"),
+            2 | 5 => format!("!(exists q, r, s: Pid | {crowd} && s != p && s != q && s != r && phase[s] == {other})"),
             3 => "!flag".into(),
             4 => format!("!flag || exists q: Pid | phase[q] == {other}"),
             _ => "true".into(),
@@ -91,18 +91,23 @@ fn generated(random: &mut fastrand::Rng) -> String {
 #[test]
 fn generated_protocols_hang_where_explore_says() {
     let (mut random, mut proofs, mut hangs) = (fastrand::Rng::with_seed(13), 0, Vec::new());
-    for _ in 0..60 {
+    for _ in 0..50 {
         let (scratch, text) = (Scratch::new(), generated(&mut random));
         scratch.write("model.proto", &text);
-        let fails = |n: &u64| scratch.json(&["explore", "model.proto", "-n", &n.to_string()])["verdict"] == "violated";
-        if let Some(n) = (1..=5).find(fails) {
-            let answer = run(&scratch, &["prove", "model.proto", "--timeout", "900", "--property", "rests"]);
-            assert_eq!((&answer["verdict"], &answer["n"]), (&"violated".into(), &n.into()), "{answer}\n{text}");
-            hangs.push(n);
-        } else {
-            let answer = run(&scratch, &["prove", "model.proto", "--timeout", "1"]);
-            assert!(answer["verdict"] != "error" && answer["n"].as_u64().is_none_or(|n| n > 5), "{answer}\n{text}");
-            proofs += usize::from(answer["verdict"] == "proved");
+        for property in ["rests", "deadlock"] {
+            let explore =
+                |n: u64| scratch.json(&["explore", "model.proto", "--property", property, "-n", &n.to_string()]);
+            let prove =
+                |limit| run(&scratch, &["prove", "model.proto", "--fresh", "--property", property, "--timeout", limit]);
+            if let Some(n) = (1..=5).find(|&n| explore(n)["verdict"] == "violated") {
+                let answer = prove("900");
+                assert_eq!((&answer["verdict"], &answer["n"]), (&"violated".into(), &n.into()), "{answer}\n{text}");
+                hangs.push(n);
+            } else {
+                let answer = prove("0.5");
+                assert!(answer["verdict"] != "error" && answer["n"].as_u64().is_none_or(|n| n > 5), "{answer}\n{text}");
+                proofs += usize::from(answer["verdict"] == "proved");
+            }
         }
     }
     assert!(proofs >= 10 && hangs.contains(&1) && hangs.iter().any(|&n| n >= 4), "{proofs} {hangs:?}");

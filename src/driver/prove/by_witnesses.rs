@@ -113,27 +113,7 @@ pub fn progress(attempt: &mut Attempt, work: u64) -> Step {
 fn prove_progress(attempt: &Attempt, safety: &Proof, claims: &[PropertyId], work: u64) -> Result<Proved, Failure> {
     let encoded = attempt.subject.encoding.as_ref().map(|encoding| &encoding.encoded);
     question::require_exact(encoded).map_err(|cause| blocked(attempt, claims[0], cause.into()))?;
-    let at = |data| prove_with_data(attempt, safety, claims, data, work);
-    match (safety.proved.system().sorts.len() > 1).then(|| at(Form::GENERAL.data)) {
-        // With one value of the data, a rule that only stores a value is no way out of a deadlock.
-        Some(Err(Failure::Blocked(blocked)))
-            if blocked.property == Some(PropertyId::DEADLOCK)
-                && !crate::driver::scope::needs_any_size(&attempt.subject.model) =>
-        {
-            at(Data::Fixed)
-        }
-        Some(result) => result,
-        None => at(Data::Fixed),
-    }
-}
-
-fn prove_with_data(
-    attempt: &Attempt,
-    safety: &Proof,
-    claims: &[PropertyId],
-    data: Data,
-    work: u64,
-) -> Result<Proved, Failure> {
+    let data = if safety.proved.system().sorts.len() > 1 { Form::GENERAL.data } else { Data::Fixed };
     let (subject, options) = (attempt.subject, &attempt.case.options);
     let system = Arc::new(
         lower(&subject.model, &[&subject.claims()[..], claims].concat(), data, attempt.budget)

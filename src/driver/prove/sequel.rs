@@ -18,13 +18,15 @@ const LARGER_SIZES: Duration = Duration::from_secs(2);
 
 /// How many sizes are searched for a deadlock that was not asked about, and how many states of each.
 const GLANCE: (u64, u64) = (2, 500);
+/// One state may have more successors than can be listed, so time bounds that search too.
+const GLANCE_TIME: Duration = Duration::from_millis(500);
 
 pub fn add(model: &Arc<Model>, options: &Options, budget: &Budget, outcome: &mut Outcome) {
     if outcome.verdict() == Verdict::Violated {
         of_room(model, options.terms, budget, outcome);
         of_one_process(model, options, budget, outcome);
     } else if outcome.verdict() == Verdict::Proved && !options.terms.deadlock {
-        outcome.warnings.extend(deadlock(model, options.terms, budget));
+        outcome.warnings.extend(deadlock(model, options.terms, &budget.child(Some(GLANCE_TIME))));
     }
 }
 

@@ -133,7 +133,7 @@ impl<'s, 'o> Search<'s, 'o> {
             .or(most)
             .unwrap_or(named.max(MOST_PROCESSES))
             .min(cells::MAX_SLOTS / 2);
-        let (prover, samples) = (Prover::new(system, budget), Samples::new(Machine::new(system)));
+        let (prover, samples) = (Prover::new(system, budget), Samples::new(Machine::new(system), budget));
         let (goals, lemmas, taboo, defeats, rounds) = Default::default();
         Search {
             cuts: Vec::new(),
@@ -156,7 +156,7 @@ impl<'s, 'o> Search<'s, 'o> {
 
     /// How long random runs are. Longer ones cost more than the wrong guesses that they save.
     fn steps(&self) -> usize {
-        (20 as usize * self.prover.system.rules.len()).min(10_000 as usize)
+        (20 * self.prover.system.rules.len()).min(10_000)
     }
 
     /// How often random runs fired each of the system's rules.

@@ -6,6 +6,7 @@
 use super::cells::{Cell, CellId, Cells, Cube, Mask, NO, OTHER, Renaming, Test, YES, arrangements, slot_bit};
 use super::novelty::Novelty;
 use super::state::{Datum, MEMBER, Machine, State};
+use crate::budget::Budget;
 use crate::system::{Step, System, Term, TermId, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -61,6 +62,8 @@ pub struct Cut {
 
 pub struct Samples<'s> {
     pub machine: Machine<'s>,
+    /// Once it has ended, no run takes a step.
+    budget: &'s Budget,
     pub states: Vec<Rc<State>>,
     /// One for each state.
     pub origins: Vec<Origin>,
@@ -89,7 +92,7 @@ pub fn argument_lists(system: &System, step: &Step, processes: u8) -> Vec<SmallV
 }
 
 impl<'s> Samples<'s> {
-    pub fn new(mut machine: Machine<'s>) -> Self {
+    pub fn new(mut machine: Machine<'s>, budget: &'s Budget) -> Self {
         let rules = &machine.system.rules;
         let inputs = rules.iter().map(|rule| machine.inputs(rule).to_vec()).collect();
         let system = machine.system;
@@ -104,7 +107,21 @@ impl<'s> Samples<'s> {
         };
         let (heads, fired) = (rules.iter().map(head).collect(), vec![0; rules.len()]);
         let (states, origins, cuts, known, novelty, frontier, tables, moves) = Default::default();
-        Samples { machine, states, origins, cuts, known, heads, novelty, frontier, tables, moves, inputs, fired }
+        Samples {
+            machine,
+            budget,
+            states,
+            origins,
+            cuts,
+            known,
+            heads,
+            novelty,
+            frontier,
+            tables,
+            moves,
+            inputs,
+            fired,
+        }
     }
 
     pub fn add(&mut self, state: State, origin: Origin) -> bool {
@@ -181,6 +198,7 @@ impl<'s> Samples<'s> {
             {
                 continue;
             }
+            self.budget.check().ok()?;
             self.machine.choose(&self.inputs[*rule], &mut state);
             let (earlier, later) =
                 lists.split_at(if lists.len() > 1 { self.machine.random.usize(..lists.len()) } else { 0 });
@@ -222,7 +240,7 @@ impl<'s> Samples<'s> {
     /// little that is new turns up.
     pub fn explore(&mut self, processes: u8, steps: usize) {
         let (first, mut taken, mut fruitful) = (self.frontier.len(), 0, 0);
-        while taken < steps && taken < 100 + 2 * fruitful {
+        while taken < steps && taken < 100 + 2 * fruitful && self.budget.check().is_ok() {
             let (known, random) = (self.frontier.len(), &mut self.machine.random);
             let latest = (known > first && random.usize(..8) > 0)
                 .then(|| random.usize(first..known).max(random.usize(first..known)));

@@ -9,7 +9,7 @@ use super::Extension;
 use crate::evidence::Ranking;
 use crate::lower::classify::PROCESSES;
 use crate::lower::witness::count_witnesses;
-use crate::system::{Aim, BoundId, Claim, Domain, Parameter, Step, Term, TermId};
+use crate::system::{Aim, BoundId, Claim, Domain, Parameter, SortId, Step, Term, TermId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most values of a free choice that are tried in turn.
@@ -31,7 +31,7 @@ impl Extension<'_> {
     pub fn deadlock(&mut self, aim: &Aim) {
         let system = self.system;
         let enabled = system.moves.iter().flat_map(|rule| {
-            let moves = if aim.needs_change { self.changes_state(&rule.exact) } else { TermId::TRUE };
+            let moves = if aim.needs_change { self.changes_state(&rule.exact, &aim.plural) } else { TermId::TRUE };
             self.ways(&rule.exact, moves)
         });
         let enabled = enabled.collect();
@@ -59,7 +59,7 @@ impl Extension<'_> {
     }
 
     /// A condition under which a step changes a variable of the model, at its parameters.
-    fn changes_state(&mut self, step: &Step) -> TermId {
+    fn changes_state(&mut self, step: &Step, plural: &[SortId]) -> TermId {
         let members: Vec<_> = step.parameters.iter().map(|parameter| self.build.bound(parameter.bound)).collect();
         let mut ways = Vec::new();
         for update in step.updates.iter().filter(|update| !self.system.auxiliary.contains(&update.variable)) {
@@ -73,7 +73,12 @@ impl Extension<'_> {
             for indices in elements {
                 let (old, new) = (self.build.read(update.variable, &indices), self.next(update, &indices));
                 let mut parts: Vec<_> = indices.iter().map(|&index| self.build.is_process(index)).collect();
-                parts.push(self.are_distinct(&[old, new]));
+                let new = self.build.given(step.guard, new);
+                // Of two values that the rule is free to store, one is not the old.
+                let is_free = self.is_choice(new)
+                    && self.build.domain(new).and_then(|domain| domain.sort).is_some_and(|sort| plural.contains(&sort))
+                    && !self.reads(step.guard).contains(&new);
+                parts.push(if is_free { TermId::TRUE } else { self.are_distinct(&[old, new]) });
                 let way = self.build.and(parts);
                 let way = self.build.given(step.guard, way);
                 let is_plain = !self.build.terms.contains(way, |term| matches!(term, Term::Forall(..)))

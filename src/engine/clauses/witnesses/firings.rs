@@ -1,5 +1,6 @@
 //! The ways in which a step can fire in a sample, or in a part of one.
 
+use crate::budget::{Budget, Stop};
 use crate::engine::clauses::samples::Cut;
 use crate::engine::clauses::state::{Datum, MEMBER, Machine, State};
 use crate::system::{Step, Term, TermId, VariableId};
@@ -56,8 +57,15 @@ impl<'s> Firings<'s> {
     }
 
     /// Gives a cut the parts of other samples in which its step is enabled only for what is left out.
-    pub fn add_kin(&self, machine: &mut Machine<'s>, cut: &mut Cut, samples: &[Rc<State>]) {
+    pub fn add_kin(
+        &self,
+        machine: &mut Machine<'s>,
+        cut: &mut Cut,
+        samples: &[Rc<State>],
+        budget: &Budget,
+    ) -> Result<(), Stop> {
         for whole in samples.iter().step_by(samples.len() / KIN_SAMPLES + 1) {
+            budget.check()?;
             let possible: Vec<_> =
                 self.of(machine, whole).into_iter().map(|(arguments, _)| arguments.first().copied()).collect();
             for subset in u32::from(machine.system.has_member())..(1u32 << whole.processes) - 1 {
@@ -75,5 +83,6 @@ impl<'s> Firings<'s> {
                 }
             }
         }
+        Ok(())
     }
 }

@@ -7,6 +7,7 @@
 
 use super::facts::{holds, tests};
 use super::firings::Firings;
+use crate::budget::{Budget, Stop};
 use crate::engine::clauses::cells::arrangements;
 use crate::engine::clauses::samples::Cut;
 use crate::engine::clauses::state::{MEMBER, Machine, State};
@@ -91,7 +92,7 @@ impl<'s> Miner<'s> {
     }
 
     /// Takes in the samples that are new, and every step from them.
-    pub fn observe(&mut self, samples: &[Rc<State>]) {
+    pub fn observe(&mut self, samples: &[Rc<State>], budget: &Budget) -> Result<(), Stop> {
         let system = self.machine.system;
         let pointers: Vec<_> = system
             .rules
@@ -100,6 +101,7 @@ impl<'s> Miner<'s> {
             .collect();
         let firings: Vec<_> = system.rules.iter().map(|rule| Firings::new(&mut self.machine, rule)).collect();
         for sample in &samples[std::mem::replace(&mut self.seen, samples.len())..] {
+            budget.check()?;
             let owners = arrangements(self.own, sample.processes);
             let owners: Vec<_> = owners.iter().map(|own| &own[..self.own.into()]).collect();
             let before: Vec<_> = owners.iter().map(|own| self.look(sample, own)).collect();
@@ -116,6 +118,7 @@ impl<'s> Miner<'s> {
                 }
             }
         }
+        Ok(())
     }
 
     /// A witness that the step does not name takes part too, one at a time.

@@ -115,7 +115,7 @@ impl<'s> Hunt<'s> {
             let machine = &mut search.samples.machine;
             for cut in &mut search.cuts {
                 let step = cut.rule.map_or(&goal.step, |rule| &extended.rules[rule]);
-                Firings::new(machine, step).add_kin(machine, cut, &self.real);
+                Firings::new(machine, step).add_kin(machine, cut, &self.real, budget)?;
             }
             let is_mended = match goal.claim {
                 Claim::Lemma { position, .. } if self.mine_again(position, budget)? => true,
@@ -141,7 +141,7 @@ impl<'s> Hunt<'s> {
     fn mine<'c>(&mut self, cuts: &'c [Cut], budget: &Budget) -> Result<Option<(Lemma, &'c Cut)>, Stop> {
         for (miner, cut) in (0..self.miners.len()).flat_map(|miner| cuts.iter().map(move |cut| (miner, cut))) {
             let (miner, mut best) = (&mut self.miners[miner], None::<(Lemma, usize)>);
-            miner.observe(&self.real);
+            miner.observe(&self.real, budget)?;
             for (pairs, targets) in [(false, false), (true, false), (true, true)] {
                 budget.check()?;
                 if best.as_ref().is_none_or(|(_, least)| *least > 0 && !targets)
