@@ -41,7 +41,10 @@ fn shipped_lemmas_hold_in_rumur() {
     for name in stems("lemmas", ".ron") {
         let (model, lemmas) =
             (repository(&format!("protocols/{name}.proto")), repository(&format!("lemmas/{name}.ron")));
-        assert_rumur_agrees(&Scratch::new(), &[&model], &["--lemmas", &lemmas, "--no-temporal"]);
+        // Lemmas about a layout's slots have no form as invariants.
+        if !std::fs::read_to_string(&lemmas).unwrap().contains("layout:") {
+            assert_rumur_agrees(&Scratch::new(), &[&model], &["--lemmas", &lemmas, "--no-temporal"]);
+        }
     }
 }
 
