@@ -18,6 +18,7 @@ mod saved;
 mod sequel;
 mod stages;
 mod subject;
+mod twin;
 mod verdict;
 
 use super::outcome::{Outcome, Proof};

@@ -24,7 +24,8 @@ pub fn outcome(case: &Case, ending: &Ending) -> Outcome {
     let mut outcome = Outcome::undecided();
     for id in &case.asked {
         let answer = match (ledger.bugs.get(id), &ledger.record) {
-            (Some((violation, _)), _) => Answer::Violated(violation.clone()),
+            (Some((violation, _)), _) => super::twin::doubt(&case.question.instances, violation)
+                .map_or_else(|| Answer::Violated(violation.clone()), Answer::Unknown),
             (_, Some(record)) if record.properties.contains(id) => Answer::Proved(record.proof.clone()),
             _ => Answer::Unknown(reason(&ledger, ending)),
         };
@@ -38,7 +39,8 @@ pub fn outcome(case: &Case, ending: &Ending) -> Outcome {
     }
     match outcome.verdict() {
         Verdict::Violated => describe_bugs(case, &ledger, &mut outcome),
-        Verdict::Unknown => describe_failure(case, &ledger, ending, &mut outcome),
+        // With a bug in doubt, the larger sizes were not searched for its property.
+        Verdict::Unknown if ledger.bugs.is_empty() => describe_failure(case, &ledger, ending, &mut outcome),
         _ => {}
     }
     outcome
