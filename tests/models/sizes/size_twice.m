@@ -1,4 +1,4 @@
--- expect: prove => violated n=3
+-- expect: prove --timeout 1 => unknown reason~pass --size MEMBERS
 -- expect: prove --size MEMBERS => proved scope~Also the number of processes: MEMBERS.
 -- expect: prove --size MEMBER => error reason~the nearest is `MEMBERS`
 const MEMBERS: 2;
