@@ -331,9 +331,9 @@ pub struct Reading {
     /// The model's language [default: by its extension]
     #[arg(long)]
     pub language: Option<Notation>,
-    /// The process type, where it cannot be inferred
+    /// The process type, where it cannot be inferred; repeat it for several, each of any size
     #[arg(long, value_name = "TYPE")]
-    pub pid: Option<String>,
+    pub pid: Vec<String>,
     /// This constant is also the number of processes; repeatable
     #[arg(long = "size", value_name = "CONSTANT", value_hint = ValueHint::Other)]
     pub sizes: Vec<String>,

@@ -54,13 +54,17 @@ pub fn read(source: &mut Source, reading: &Reading) -> Result<Model, Diagnostic>
         }
     }
     let mut model = front::read(source, language, &reading.defines, None)?;
-    if let Some(name) = &reading.pid {
+    let mut processes = Vec::new();
+    for name in &reading.pid {
         let found = model.types.iter().position(|ty| ty.name.as_ref() == Some(name)).ok_or_else(|| {
             let near = nearest(name, model.types.iter().filter_map(|ty| ty.name.as_deref()));
             let hint = near.map(|near| format!("; the nearest is `{near}`")).unwrap_or_default();
             Diagnostic::general(format!("the model has no type `{name}`{hint}"))
         })?;
-        model.process_type = Some(TypeId::new(found));
+        processes.extend(Some(TypeId::new(found)).filter(|ty| !processes.contains(ty)));
+    }
+    if let Some((&first, others)) = processes.split_first() {
+        (model.process_type, model.other_processes) = (Some(first), others.to_vec());
     }
     if !reading.sizes.is_empty() {
         let names = || model.constants.iter().map(|constant| &*constant.name);
@@ -222,12 +226,13 @@ fn checker_module(task: &Task, run: &mut Run) -> Option<Output> {
 
 fn outputs(task: &Task, run: &Run) -> Vec<Output> {
     let mut outputs = Vec::new();
-    if let Answer::Proved(Proof { proved: proof, model, layout }) = &run.outcome.answer {
+    if let Answer::Proved(Proof { proved: proof, model, layout, widening }) = &run.outcome.answer {
         if let Task::Prove(task) = task {
             let mut file = LemmaFile::new(model, &run.source, proof.system(), proof.lemmas());
             file.add_rankings(model, proof.system(), proof.rankings());
             file.proves = run.outcome.properties.iter().map(|finding| finding.name.clone()).collect();
             (file.scope, file.layout) = (run.outcome.extent.clone().unwrap_or(file.scope), layout.clone());
+            file.widening.clone_from(widening);
             let text = file.to_ron();
             outputs.push(Output { kind: "lemmas", path: lemma_file(task, &run.source).0, text });
         }
@@ -240,8 +245,9 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
         outputs.extend(task.lp.iter().map(|path| Output { kind: "lp", path: path.clone(), text: text.clone() }));
     }
     if let (Some(path), Some(violation)) = (&task.common().trace, run.outcome.violations().first()) {
-        let text = TraceFile::new(violation.replayed.model(), violation.replayed.trace(), &run.source).to_ron();
-        outputs.push(Output { kind: "trace", path: path.clone(), text });
+        let mut file = TraceFile::new(violation.replayed.model(), violation.replayed.trace(), &run.source);
+        file.sizes.extend(violation.sizes.iter().map(|(constant, _)| constant.clone()));
+        outputs.push(Output { kind: "trace", path: path.clone(), text: file.to_ron() });
     }
     if let (Some(path), Answer::Simulated(walk)) = (&task.common().trace, &run.outcome.answer) {
         let text = TraceFile::of_run(&walk.model, &walk.start, &walk.steps, &run.source).to_ron();

@@ -2,7 +2,8 @@
 
 use super::outcome::Proof;
 use crate::budget::Budget;
-use crate::evidence::{Body, Lemma, LemmaFile, show};
+use crate::encode::{Capacity, Refused, widen::widen};
+use crate::evidence::{Body, Lemma, LemmaFile, Widening, show};
 use crate::front::{self, Defines};
 use crate::lower::{self, Data};
 use crate::model::{Language, Model, Property, PropertyKind};
@@ -23,6 +24,8 @@ pub fn with_lemmas(
     if file.layout.is_some() {
         return Err(Diagnostic::general("lemmas about encoded networks and counters have no form as invariants"));
     }
+    let (own, wide) = (model, file.widening.as_ref().map(|widening| projected(model, widening)).transpose()?);
+    let model = wide.as_ref().unwrap_or(model);
     let properties: Vec<_> = model.property_ids().filter(|&id| model[id].is_safety()).collect();
     let data = if file.any_size_data() { Data::AnySize } else { Data::Fixed };
     let mut system = lower::lower(model, &properties, data, budget).map_err(lower::Obstacles::first)?;
@@ -35,7 +38,15 @@ pub fn with_lemmas(
         let lemma = lemma.map_err(|cause| refuse(&format!("does not fit the model: {cause}")))?;
         texts.push((number, declaration(model, &system, &lemma, number).map_err(refuse)?));
     }
-    extended(model, source, defines, &texts)
+    extended(own, source, defines, &texts)
+}
+
+fn projected(model: &Model, widening: &Widening) -> Result<Model, Diagnostic> {
+    if !widening.merged.is_empty() {
+        return Err(Diagnostic::general("lemmas about several process types have no form as invariants"));
+    }
+    let cause = |mut refused: Refused| refused.swap_remove(0).cause;
+    widen(model, widening, Capacity::Declared, 1).map_err(cause)
 }
 
 /// The model with the lemmas of a proof as further invariants, and a sentence for each that its
@@ -97,7 +108,7 @@ fn extended(
     // Cubicle's `invariant` is a hint.
     let hints = extended.hints.split_off(model.hints.len()).into_iter().zip(texts);
     extended.properties.extend(hints.map(|(hint, (number, _))| Property { name: name(model, *number), ..hint }));
-    extended.process_type = model.process_type;
+    (extended.process_type, extended.other_processes) = (model.process_type, model.other_processes.clone());
     Ok(extended)
 }
 

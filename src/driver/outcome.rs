@@ -6,10 +6,10 @@
 use super::simulate::Walk;
 use crate::budget::Stop;
 use crate::check::{Proved, Violated};
-use crate::evidence::Extent;
 use crate::evidence::layout::Layout;
+use crate::evidence::{Extent, Widening};
 use crate::lower::{self, Obstacles};
-use crate::model::{Model, Property};
+use crate::model::{ConstantId, Model, Property};
 use crate::source::{Diagnostic, Severity, Span};
 use std::sync::Arc;
 
@@ -106,7 +106,7 @@ impl Answer {
     /// What a search of one instance says of a property: a trace outweighs a doubt.
     pub fn of_search(replayed: Option<Violated>, doubt: Option<Diagnostic>) -> Self {
         match replayed {
-            Some(replayed) => Answer::Violated(Violation { n: None, replayed }),
+            Some(replayed) => Answer::Violated(Violation::new(None, replayed)),
             None => doubt.map_or(Answer::Holds, Answer::Unknown),
         }
     }
@@ -141,13 +141,30 @@ pub struct Proof {
     pub model: Arc<Model>,
     /// That of the encoding which made the model, if one did.
     pub layout: Option<Layout>,
+    /// What was done before that, to cover every size of more types.
+    pub widening: Option<Widening>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Violation {
     /// Under `prove`, the smallest number of processes that fails.
     pub n: Option<u64>,
+    /// The other constants that the search chose, with their values.
+    pub sizes: Vec<(String, u64)>,
     pub replayed: Violated,
+}
+
+impl Violation {
+    pub fn new(n: Option<u64>, replayed: Violated) -> Self {
+        Violation { n, sizes: Vec::new(), replayed }
+    }
+
+    /// The same, with the values that some constants have in its instance.
+    pub fn sized(self, constants: impl IntoIterator<Item = ConstantId>) -> Self {
+        let model = self.replayed.model();
+        let size = |id: ConstantId| Some((model[id].name.clone(), model[id].value.try_into().ok()?));
+        Violation { sizes: constants.into_iter().filter_map(size).collect(), ..self }
+    }
 }
 
 /// A step that leads out of the best lemmas found. It may be unreachable, so it is not a bug.
@@ -275,7 +292,8 @@ impl Outcome {
         let mut violations: Vec<_> = self.properties.iter().filter_map(|finding| finding.answer.violation()).collect();
         violations.sort_by_key(|violation| {
             let trace = violation.replayed.trace();
-            (violation.n, trace.steps.len(), trace.property.is_built_in())
+            let others: u64 = violation.sizes.iter().map(|(_, size)| size).sum();
+            (violation.n, others, trace.steps.len(), trace.property.is_built_in())
         });
         violations
     }

@@ -53,7 +53,10 @@ pub fn record(model: &Model, seen: &[u64], is_whole: bool, outcome: &mut Outcome
 
 /// Adds the bounds that the layout of a proof gives.
 pub fn proved(question: &Question, outcome: &mut Outcome) {
-    let Some((layout, extent)) = outcome.proof().and_then(|proof| proof.layout.as_ref()).zip(outcome.extent.as_ref())
+    let Some((layout, extent)) = outcome
+        .proof()
+        .and_then(|proof| proof.layout.as_ref().filter(|_| proof.widening.is_none()))
+        .zip(outcome.extent.as_ref())
     else {
         return;
     };

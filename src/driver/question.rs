@@ -1,7 +1,9 @@
 //! The question that `prove` and `check` answer: which model, from which N on, and with how much room.
 
 use super::instances::Instances;
+use crate::budget::Stop;
 use crate::encode::{self, Capacity, Encoded, Prepared, Refusal, Refused};
+use crate::evidence::Widening;
 use crate::lower::{Obstacle, Obstacles};
 use crate::model::{
     Binary, Binder, Domain, Expr, ExprKind, Language, Local, Model, Predicate, PropertyId, PropertyKind, Quantifier,
@@ -89,6 +91,25 @@ impl Question {
             question.instances.model = Arc::new(prepared.for_search(model)?);
         }
         Ok(question)
+    }
+
+    /// The same question of a model that stands for more sizes. Its instances are still the user's.
+    pub fn widened(&self, widening: &Widening) -> Result<Question, Obstacles> {
+        let limit = |cause: &str| Err(Diagnostic::from(Stop::Limit(cause.into())).into());
+        if !self.has_encodings() {
+            return limit("several process types are for Murphi and .proto models");
+        }
+        let smallest = self.instances.parameter.zip(self.instances.at(Some(self.instances.least)).ok());
+        let least = smallest.map_or(1, |((ty, _), smallest)| smallest[ty].count.min(MOST_GRANTED));
+        let model = Arc::new(encode::widen::widen(&self.model, widening, self.capacity, least).map_err(obstacles)?);
+        // A merged model grants the processes itself.
+        let least = if widening.merged.is_empty() { self.instances.least } else { 1 };
+        let (instances, lifted) = (Instances { least, ..self.instances.clone() }, self.lifted.clone());
+        let wide = Question { model, instances, lifted, capacity: self.capacity, prepared: OnceLock::new() };
+        if self.capacity == Capacity::Unbounded && !wide.prepared()?.lifts_as(&*self.prepared()?) {
+            return limit("the capacities cannot be lifted for every size of these types");
+        }
+        Ok(wide)
     }
 
     pub fn has_encodings(&self) -> bool {

@@ -7,6 +7,7 @@ use super::start;
 use crate::budget::Budget;
 use crate::check::{self, Rejection};
 use crate::encode::Encoded;
+use crate::encode::widen::FAULTS;
 use crate::evidence::{LemmaFile, show};
 use crate::lower::{self, Data, Obstacles};
 use crate::model::{Model, PropertyId, PropertyKind};
@@ -79,6 +80,35 @@ fn attempt(
     properties: &[PropertyId],
     budget: &Budget,
 ) -> Result<Result<Proof, Refusal>, Obstacles> {
+    let model = &question.model;
+    let refuse = |cause: String, blamed| Ok(Err((Diagnostic::general(cause), blamed)));
+    let is_covered = |name: &String| file.widening.as_ref().is_some_and(|widening| widening.covers(name));
+    if let Some(name) = model.other_processes.iter().map(|&ty| model.type_name(ty)).find(|name| !is_covered(name)) {
+        return refuse(format!("the lemmas are not about every size of `{name}`"), None);
+    }
+    let Some(widening) = &file.widening else { return encoded(question, file, properties, budget) };
+    if let Some(&id) = properties.iter().find(|&&id| !model[id].is_safety()) {
+        return refuse(format!("lemmas for every size of several types do not prove `{}`", model[id].name), Some(id));
+    }
+    let wide = match question.widened(widening) {
+        Ok(wide) => wide,
+        Err(obstacles) => {
+            let cause = obstacles.first();
+            let reason = Diagnostic::general(format!("the saved widening does not fit: {}", cause.message));
+            return Ok(Err((Diagnostic { span: cause.span, ..reason }, None)));
+        }
+    };
+    let claims = Vec::from_iter(model.property_ids().filter(|id| properties.contains(id) || FAULTS.contains(id)));
+    Ok(encoded(&wide, file, &claims, budget)?.map(|proof| Proof { widening: Some(widening.clone()), ..proof }))
+}
+
+/// The same, of a model with one process type.
+fn encoded(
+    question: &Question,
+    file: &LemmaFile,
+    properties: &[PropertyId],
+    budget: &Budget,
+) -> Result<Result<Proof, Refusal>, Obstacles> {
     let layout =
         file.layout.clone().or_else(|| (!question.lifted.is_empty()).then(crate::evidence::layout::Layout::least));
     let encoded = match layout.as_ref().filter(|_| question.has_encodings()) {
@@ -130,7 +160,7 @@ fn against(
         Err(cause) => return Ok(Err((Diagnostic::general(cause), None))),
     };
     let rejection = match check::proof(&system, lemmas.clone(), file.rankings(model, &system), budget) {
-        Ok(proved) => return Ok(Ok(Proof { proved, model: model.clone(), layout: None })),
+        Ok(proved) => return Ok(Ok(Proof { proved, model: model.clone(), layout: None, widening: None })),
         Err(Rejection::Stopped(stop)) => return Err(Diagnostic::from(stop).into()),
         Err(rejection) => rejection,
     };

@@ -8,11 +8,11 @@ use crate::budget::Budget;
 use crate::check::{self, Rejection};
 use crate::encode::Capacity;
 use crate::evidence::TraceFile;
-use crate::model::{Firing, Model};
+use crate::model::{ConstantId, Firing, Model};
 use crate::source::Diagnostic;
 use std::sync::Arc;
 
-/// The model takes the trace's number of processes, and keeps its other constants.
+/// The model takes the trace's number of processes and the sizes that its search chose, and keeps its other constants.
 pub fn replay(model: &Arc<Model>, file: &TraceFile, capacity: Capacity, budget: &Budget) -> Outcome {
     let model = model.property_named(&file.breaks).map_or(model, |id| model.subject_of(id).0);
     if capacity == Capacity::Unbounded && model.property_named(&file.breaks).is_ok_and(|id| !model[id].is_safety()) {
@@ -31,6 +31,19 @@ pub fn replay(model: &Arc<Model>, file: &TraceFile, capacity: Capacity, budget: 
         Some(Ok(resized)) => Arc::new(resized),
         Some(Err(cause)) => return cause.into(),
     };
+    // The search may have changed a size that is written as a plain number.
+    let named = (!file.sizes.is_empty()).then(|| model.with_named_sizes().ok()).flatten();
+    let model = named.map_or(model, Arc::new);
+    let is_chosen = |id: &ConstantId| file.sizes.contains(&model[*id].name);
+    let others = Vec::from_iter((0..model.constants.len()).map(ConstantId::new).filter(is_chosen));
+    let resize = |model: Arc<Model>, &id: &ConstantId| match file.constant(&model[id].name) {
+        Some(value) => model.resized(id, value).map(Arc::new),
+        None => Ok(model),
+    };
+    let model = match others.iter().try_fold(model, resize) {
+        Ok(model) => model,
+        Err(cause) => return cause.into(),
+    };
     if file.breaks.is_empty() {
         return follow(&model, file, budget);
     }
@@ -38,7 +51,9 @@ pub fn replay(model: &Arc<Model>, file: &TraceFile, capacity: Capacity, budget: 
         file.resolve(&model).map_err(Rejection::Ending).and_then(|trace| check::trace(&model, &trace, budget));
     let mut outcome = Outcome::undecided();
     let answer = match replayed {
-        Ok(replayed) => Answer::Violated(Violation { n: size.and_then(|(_, n)| n.try_into().ok()), replayed }),
+        Ok(replayed) => {
+            Answer::Violated(Violation::new(size.and_then(|(_, n)| n.try_into().ok()), replayed).sized(others))
+        }
         Err(Rejection::Stopped(stop)) => return Diagnostic::from(stop).into(),
         Err(rejection) => {
             outcome.advice.push("This trace no longer breaks the model, but another may: run `prove`.".into());

@@ -18,9 +18,13 @@ pub fn needs_any_size(model: &Model) -> bool {
 pub fn extent(question: &Question, proof: Option<&Proof>) -> Extent {
     let (model, parameter) = (&question.model, question.instances.parameter);
     let system = proof.map(|proof| proof.proved.system());
-    let any_size: Vec<_> = system.iter().flat_map(|system| &system.sorts[1..]).map(|sort| sort.name.clone()).collect();
+    let mut any_size: Vec<_> =
+        system.iter().flat_map(|system| &system.sorts[1..]).map(|sort| sort.name.clone()).collect();
     let (process, dependence) =
         (process_type(model).ok().flatten(), Dependence::new(model, parameter.map(|(_, size)| size)));
+    let widening = proof.and_then(|proof| proof.widening.as_ref());
+    let widened = widening.into_iter().flat_map(|widening| widening.merged.iter().chain(&widening.projected));
+    any_size.extend(widened.filter(|&name| process.is_none_or(|ty| model.type_name(ty) != *name)).cloned());
     let is_sized = |ty: &TypeId| match model[*ty].kind {
         TypeKind::Scalarset { .. } => true,
         TypeKind::Range { .. } => {
@@ -28,7 +32,10 @@ pub fn extent(question: &Question, proof: Option<&Proof>) -> Extent {
         }
         _ => false,
     };
-    let fixed = (0..model.types.len()).map(TypeId::new).filter(is_sized).filter(|&ty| !dependence.type_varies(ty));
+    let fixed = (0..model.types.len())
+        .map(TypeId::new)
+        .filter(is_sized)
+        .filter(|&ty| !dependence.type_varies(ty) && !model.other_processes.contains(&ty));
     Extent {
         process_type: process.map(|ty| model.type_name(ty)).unwrap_or_default(),
         every_n: system.is_some_and(|system| system.size_constant.is_some()),
@@ -71,7 +78,11 @@ pub fn premises(question: &Question, extent: &Extent) -> Vec<String> {
         |opening: &str, names: &[String]| (!names.is_empty()).then(|| format!("{opening}: {}.", names.join(", ")));
     let choice = match question.model.process_type {
         _ if extent.process_type.is_empty() => None,
-        Some(_) => Some(format!("The processes are {}.", extent.process_type)),
+        Some(_) => {
+            let others =
+                question.model.other_processes.iter().map(|&ty| format!(" and {}", question.model.type_name(ty)));
+            Some(format!("The processes are {}{}.", extent.process_type, others.collect::<String>()))
+        }
         None => Some(format!("The processes were taken to be {}; --pid names another type.", extent.process_type)),
     };
     let others = [

@@ -175,5 +175,5 @@ fn is_deadlocked(model: &Model, interpreter: &mut Interpreter, state: &[Cell], s
 
 fn confirm(walk: &Walk, property: PropertyId, ending: Ending, budget: &Budget) -> Result<Violation, Rejection> {
     let trace = Trace { property, start: walk.start.clone(), steps: walk.steps.clone(), ending };
-    Ok(Violation { n: None, replayed: check::trace(&walk.model, &trace, budget)? })
+    Ok(Violation::new(None, check::trace(&walk.model, &trace, budget)?))
 }

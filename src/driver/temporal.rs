@@ -27,7 +27,7 @@ pub fn decide(
     for &id in properties {
         let answer = match search(model.subject_of(id), options, budget, &mut nodes) {
             Ok(Found::Holds(witness)) => {
-                outcome.witnesses.extend(witness.map(|replayed| Violation { n: None, replayed }));
+                outcome.witnesses.extend(witness.map(|replayed| Violation::new(None, replayed)));
                 Answer::Holds
             }
             Ok(Found::Fails(replayed)) => {
@@ -35,7 +35,7 @@ pub fn decide(
                     let cause = "counts a firing that changes nothing as a move, as Spin does and TLA+ does not";
                     outcome.notes.push(format!("The loop that breaks `{}` {cause}.", model[id].name));
                 }
-                Answer::Violated(Violation { n: None, replayed })
+                Answer::Violated(Violation::new(None, replayed))
             }
             Err(cause) if cause.severity == Severity::Error => return Err(cause),
             Err(doubt) => Answer::Unknown(doubt),

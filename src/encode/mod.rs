@@ -19,6 +19,7 @@ mod sets;
 mod simplify;
 mod split;
 mod syntax;
+pub mod widen;
 mod work;
 
 pub use condition::Condition;
@@ -99,6 +100,18 @@ impl Prepared {
     pub fn lifted(&self) -> Vec<String> {
         let lifted = self.containers().into_iter().filter(|container| self.capacity.lifts(&self.work, container.ty));
         lifted.map(|container| container.name.replace("[]", "")).collect()
+    }
+
+    /// Whether the same networks, insertions and comparisons have had their capacity lifted.
+    pub fn lifts_as(&self, other: &Prepared) -> bool {
+        let changes = |it: &Prepared| {
+            let pushes = it.pushes.iter().map(|span| (span, None));
+            let changes = pushes.chain(it.decided.iter().map(|(span, holds)| (span, Some(*holds))));
+            let mut changes = Vec::from_iter(changes.map(|(span, holds)| (span.file, span.start, span.end, holds)));
+            changes.sort_unstable();
+            (it.lifted(), changes)
+        };
+        changes(self) == changes(other)
     }
 
     /// Whether the model has anything that a pass rewrites.

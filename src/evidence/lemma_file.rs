@@ -5,7 +5,7 @@ use super::names::{Names, Test, Variables};
 use super::ranking::{self, Ranking};
 use super::record::{Origin, parsed, written};
 use super::show::{member_names, show};
-use super::{Body, Branch, Extent, Lemma, Literal, Place};
+use super::{Body, Branch, Extent, Lemma, Literal, Place, Widening};
 use crate::model::Model;
 use crate::source::{Diagnostic, File, Source};
 use crate::system::System;
@@ -29,6 +29,9 @@ pub struct LemmaFile {
     /// How the networks and counters that the lemmas speak of are encoded.
     #[serde(default)]
     pub layout: Option<Layout>,
+    /// How the addresses and further process types that they speak of are.
+    #[serde(default)]
+    pub widening: Option<Widening>,
     lemmas: Vec<Entry>,
     #[serde(default)]
     rankings: Vec<ranking::Stored>,
@@ -64,6 +67,7 @@ impl LemmaFile {
                 ..Extent::default()
             },
             layout: None,
+            widening: None,
             lemmas: lemmas.iter().map(|lemma| Entry::new(&variables, &names, lemma)).collect(),
             rankings: Vec::new(),
             readings: lemmas.iter().map(|lemma| show(model, system, lemma)).collect(),
@@ -93,6 +97,9 @@ impl LemmaFile {
             written(&self.proves, 0),
             written(&self.scope, 0),
         );
+        if self.widening.is_some() {
+            text += &format!("    widening: {},\n", written(&self.widening, 0));
+        }
         if self.layout.is_some() {
             text += &format!("    layout: {},\n", written(&self.layout, 4).replace('\n', "\n    "));
         }
@@ -110,7 +117,7 @@ impl LemmaFile {
 
     /// Whether the lemmas speak of data of any size, and not of single data values.
     pub fn any_size_data(&self) -> bool {
-        !self.scope.any_size.is_empty()
+        self.scope.any_size.iter().any(|name| self.widening.as_ref().is_none_or(|widening| !widening.covers(name)))
     }
 
     /// Each lemma over the system's variables, or why its names do not fit.

@@ -11,6 +11,7 @@ mod show;
 mod slot_order;
 mod trace;
 mod trace_file;
+mod widening;
 
 pub use extent::Extent;
 pub use lemma::{Body, Branch, Fact, Lemma, Literal, Place};
@@ -20,3 +21,4 @@ pub use record::Origin;
 pub use show::{member_names, show};
 pub use trace::{Ending, Trace};
 pub use trace_file::TraceFile;
+pub use widening::Widening;

@@ -38,7 +38,8 @@ pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
 
 /// A member of a scalarset of fixed size is shown as `Addr_2`, which no language has. `.proto` has
 /// a literal for it. Murphi has none, so there the name is bound to any member, as symmetry allows.
-fn with_members(model: &Model, mut text: String) -> String {
+fn with_members(model: &Model, text: String) -> String {
+    let mut text = with_projections(model, text);
     for ty in model.types.iter().filter(|ty| matches!(ty.kind, TypeKind::Scalarset { .. })) {
         let Some(name) = &ty.name else { continue };
         let number = |token: &str| token.strip_prefix(name.as_str())?.strip_prefix('_')?.parse::<u64>().ok();
@@ -56,6 +57,29 @@ fn with_members(model: &Model, mut text: String) -> String {
             let body = if apart.is_empty() { text } else { format!("{} -> ({text})", apart.join(" & ")) };
             text = format!("forall {name}_{at} : {name} do {body} end");
         }
+    }
+    text
+}
+
+/// What holds of one arbitrary address holds of each, and any other is one that differs from it.
+fn with_projections(model: &Model, mut text: String) -> String {
+    let is_murphi = model.language == Language::Murphi;
+    let (equal, unequal) = (if is_murphi { " = " } else { " == " }, " != ");
+    for &ty in &model.projections {
+        let [this, other] = [0, 1].map(|at| model.value_name(ty, Some(at)));
+        let mut words: Vec<String> = tokens(&text).map(String::from).collect();
+        for at in (1..words.len()).rev() {
+            if words[at] == other {
+                words[at - 1] = if words[at - 1] == equal { unequal } else { equal }.into();
+                words[at].clone_from(&this);
+            }
+        }
+        let (name, body) = (model.type_name(ty), words.concat());
+        text = match is_murphi {
+            _ if !words.contains(&this) => body,
+            true => format!("forall {this} : {name} do {body} end"),
+            false => format!("forall {this}: {name} | {body}"),
+        };
     }
     text
 }

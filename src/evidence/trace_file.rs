@@ -21,6 +21,9 @@ pub struct TraceFile {
     /// their written order.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     unions_as_declared: bool,
+    /// The constants besides N that the search changed, and which a replay takes from `origin`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sizes: Vec<String>,
     start: Step,
     steps: Vec<Step>,
     ending: End,
@@ -60,6 +63,7 @@ impl TraceFile {
             origin: Origin::new(model, source),
             breaks: model[trace.property].name.clone(),
             unions_as_declared: !model.reordered_unions.is_empty(),
+            sizes: Vec::new(),
             start: step(&model.starts, &trace.start),
             steps: trace.steps.iter().map(|firing| step(&model.rules, firing)).collect(),
             ending: match trace.ending {

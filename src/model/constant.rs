@@ -115,6 +115,12 @@ impl Model {
         Ok(model)
     }
 
+    /// The same model after [`Model::name_scalarset_sizes`].
+    pub fn with_named_sizes(&self) -> Result<Model, Diagnostic> {
+        let mut model = self.clone();
+        model.name_scalarset_sizes().map(|()| model)
+    }
+
     /// Gives each scalarset whose size is a plain number a constant, such as `Node_size`, so that
     /// the size can be varied.
     pub fn name_scalarset_sizes(&mut self) -> Result<(), Diagnostic> {

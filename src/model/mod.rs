@@ -193,6 +193,10 @@ pub struct Model {
     pub valid_end: Option<Expr>,
     /// The process type, where the language or the user names it.
     pub process_type: Option<TypeId>,
+    /// The further process types, each of any size.
+    pub other_processes: Vec<TypeId>,
+    /// The enums that an encoding has made of index types: one arbitrary value, and then any other.
+    pub projections: Vec<TypeId>,
     /// Places that the model marks as relevant to abstraction, as in `cache.state`.
     pub relevant: Vec<String>,
     /// The unions whose members are written in another order than they have, with that order.
@@ -227,6 +231,8 @@ impl Model {
             tied_sizes: Vec::new(),
             valid_end: None,
             process_type: None,
+            other_processes: Vec::new(),
+            projections: Vec::new(),
             relevant: Vec::new(),
             reordered_unions: Vec::new(),
             heaps: Vec::new(),

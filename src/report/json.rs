@@ -144,6 +144,7 @@ fn story(story: &Story, run: &Run) -> Value {
         "property": failure.map(|failure| &failure.property).or(story.witnessed.as_ref()),
         "cause": failure.map(|failure| failure.cause.located(&run.source)),
         "n": story.n,
+        "sizes": (!story.sizes.is_empty()).then(|| story.sizes.iter().cloned().collect::<Value>()),
         "start": changes(story, &story.start),
         "trace": story.steps.iter().map(|told| step(story, told, run)).collect::<Value>(),
         "loop": story.cycle,

@@ -41,3 +41,4 @@ mod story;
 mod symbolic;
 mod temporal;
 mod tutorial;
+mod wider;

@@ -33,7 +33,6 @@ fn each_mistake_has_its_place_and_cause() {
         ("var x: ^[int] bool;", "over the limit"),
         ("var x: ^channel of A;", "needs a capacity"),
         ("var x: ^set of R;", "in `set`: an array needs a scalar index"),
-        ("process ^Other[2];", "one process type"),
         ("invariant: ^p < p;", "declare it `ordered`"),
         ("invariant: r.a == ^Z;", "expected a value of type `A`, found one of type `B`"),
         ("invariant: ^p + 1 == 2;", "expected a value of type `int`"),

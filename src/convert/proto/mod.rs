@@ -28,7 +28,7 @@ pub fn to_proto(model: &Model) -> Result<String> {
     let needs_name = |ty: TypeId| match model[ty].kind {
         TypeKind::Integer => false,
         TypeKind::Enum(_) | TypeKind::Scalarset { .. } | TypeKind::Record(_) | TypeKind::Union(_) => true,
-        _ => cast[ty.index()] || model.process_type == Some(ty),
+        _ => cast[ty.index()] || model.process_type == Some(ty) || model.other_processes.contains(&ty),
     };
     let is_reserved = |name: &str| KEYWORDS.split(' ').chain(BUILT_IN.split(' ')).any(|word| word == name);
     let words = Vocabulary::new(model, is_reserved, needs_name);
@@ -107,7 +107,8 @@ impl Printer<'_> {
 
     fn declare_type(&mut self, id: TypeId) {
         let Some(name) = self.words.types[id.index()].clone() else { return };
-        let (model, is_process) = (self.model, self.model.process_type == Some(id));
+        let (model, is_process) =
+            (self.model, self.model.process_type == Some(id) || self.model.other_processes.contains(&id));
         let line = match &model[id].kind {
             TypeKind::Scalarset { size, ordered, any_size } => {
                 let kind = match (is_process, any_size) {

@@ -168,7 +168,8 @@ impl<'a> Attempt<'a> {
             }
         });
         let layout = self.subject.encoding.as_ref().map(|encoding| encoding.planner.layout.clone());
-        let proof = Proof { proved, model: self.subject.model.clone(), layout };
+        let widening = self.case.widening.as_ref().map(|(widening, _)| widening.clone());
+        let proof = Proof { proved, model: self.subject.model.clone(), layout, widening };
         let (properties, notes) = (self.subject.properties.clone(), std::mem::take(&mut self.notes));
         self.case.record_proof(Record { proof: proof.clone(), properties, notes, figures, audit: None });
         self.proved = Some((proof, search));

@@ -104,6 +104,9 @@ fn audit(attempt: &Attempt, proof: &Proved, search: &mut Search, work: u64, stri
         );
         doubtful.extend(rules().filter(|&rule| strict && !encoded.is_exact && fired[rule] > 0));
     }
+    if strict && attempt.case.widening.is_some() {
+        doubtful = (0..model.rules.len()).filter(|&rule| fired[rule] > 0).collect();
+    }
     for (claim, goals) in claims {
         let (name, finding) = match claim {
             Claim::NeverFires(rule) if fired[rule] == 0 => (&model.rules[rule].name, ("Rule", "can never fire")),

@@ -30,7 +30,7 @@ pub fn plan(attempt: &mut Attempt, _: u64) -> Step {
     let planner = match &attempt.subject.encoding {
         Some(encoding) => encoding.planner.clone(),
         None => {
-            let saved = attempt.case.options.saved.as_ref().and_then(|saved| saved.layout.as_ref());
+            let saved = attempt.case.saved().and_then(|saved| saved.layout.as_ref());
             Planner::new(attempt.case.question.prepared().map_err(Failure::Refused)?, saved, attempt.budget)?
         }
     };

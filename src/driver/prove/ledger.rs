@@ -4,12 +4,15 @@ use super::Options;
 use super::attempt::Failure;
 use super::audit::Audit;
 use super::subject::Subject;
+use super::wider::Tried;
 use crate::budget::{Budget, Stop};
 use crate::driver::instances::Size;
 use crate::driver::outcome::{Proof, Round, Violation};
 use crate::driver::question::{Question, with_faults};
 use crate::driver::schedule::Scheduler;
+use crate::evidence::{LemmaFile, Widening};
 use crate::model::{Language, PropertyId};
+use crate::source::Diagnostic;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -56,6 +59,8 @@ pub struct Ledger {
     pub searching: Option<Size>,
     /// Why the last pass over the sizes left something out.
     pub gap: Option<String>,
+    pub tried: Vec<Tried>,
+    pub warnings: Vec<Diagnostic>,
     /// The budget of the current pass of the proof.
     proving: Option<Budget>,
 }
@@ -76,12 +81,22 @@ pub struct Case {
     pub asked: Vec<PropertyId>,
     pub options: Options,
     pub scheduler: Scheduler,
+    /// For a run within another: what made its model, and the most work of a stage that seeks a proof.
+    pub widening: Option<(Widening, u64)>,
     ledger: Mutex<Ledger>,
 }
 
 impl Case {
     pub fn new(question: Question, asked: Vec<PropertyId>, options: Options, scheduler: Scheduler) -> Self {
-        Case { question, asked, options, scheduler, ledger: Mutex::default() }
+        Case { question, asked, options, scheduler, widening: None, ledger: Mutex::default() }
+    }
+
+    /// The saved lemmas, if they speak of this run's model.
+    pub fn saved(&self) -> Option<&LemmaFile> {
+        self.options
+            .saved
+            .as_ref()
+            .filter(|saved| saved.widening.as_ref() == self.widening.as_ref().map(|(own, _)| own))
     }
 
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -155,7 +170,7 @@ impl Case {
     }
 
     fn end_search_if_settled(&self, ledger: &Ledger) {
-        if self.asked.iter().all(|&id| ledger.is_settled(id)) {
+        if self.widening.is_none() && self.asked.iter().all(|&id| ledger.is_settled(id)) {
             self.scheduler.dismiss();
         }
     }

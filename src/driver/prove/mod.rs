@@ -12,6 +12,7 @@ mod by_witnesses;
 mod easy;
 mod encoding;
 mod guided;
+mod larger;
 mod ledger;
 mod refute;
 mod saved;
@@ -20,6 +21,7 @@ mod stages;
 mod subject;
 mod twin;
 mod verdict;
+mod wider;
 
 use super::outcome::{Outcome, Proof};
 use super::question::{Question, Terms};
@@ -70,9 +72,10 @@ pub struct Options {
 
 impl Options {
     /// The options for a brief proof of a model much like one that has this proof.
-    pub fn after(&self, Proof { proved, model, layout }: &Proof, source: &Source, most_work: u64) -> Self {
+    pub fn after(&self, Proof { proved, model, layout, widening }: &Proof, source: &Source, most_work: u64) -> Self {
         let mut file = LemmaFile::new(model, source, proved.system(), proved.lemmas());
         file.layout.clone_from(layout);
+        file.widening.clone_from(widening);
         let saved = Some(file);
         let (engine, m, strict, keep_views, strengthen_variables, strengthen_rules) = Default::default();
         let most_work = Some(most_work);
@@ -132,12 +135,16 @@ fn run(question: Question, options: &Options, limits: &Budget) -> Result<Outcome
             let case = case.clone();
             scheduler.add(lane.share(), memory, move |budget| _ = stages::run(lane, &case, budget));
         }
-        stages::run(Lane::Proof, &case, budget)?;
-        let ending = Ending {
-            proof: budget.stopped(),
-            search: scheduler.wait().err(),
-            is_default: limits.time_left().is_none(),
-        };
+        if wider::is_required(&case) {
+            wider::lane(&case, budget);
+        } else {
+            stages::run(Lane::Proof, &case, budget)?;
+        }
+        let proof = budget.stopped();
+        if options.most_work.is_none() {
+            larger::search(&case, budget);
+        }
+        let ending = Ending { proof, search: scheduler.wait().err(), is_default: limits.time_left().is_none() };
         Ok(verdict::outcome(&case, &ending))
     })?
 }

@@ -37,31 +37,35 @@ pub fn every_size(attempt: &mut Attempt, states: u64) -> Step {
 
 fn in_turn(&mut Attempt { case, budget, .. }: &mut Attempt, count: u64, states: u64) -> Step {
     let mut gap = None;
-    for (n, instance) in case.question.instances.up_to(count).filter(|(n, _)| !case.ledger().searched.contains(n)) {
-        let place = n.map(|n| format!("at N = {n}, ")).unwrap_or_default();
-        // A bug ends a search, and the other properties get another at the same size.
-        while let open @ [_, ..] = &case.open()[..] {
-            case.ledger().searching = Some(n);
-            let searched = bugs::breadth_first(&instance, open, states, budget);
-            case.ledger().searching = None;
-            match searched {
-                Searched::Broken(traces) => {
-                    for replayed in traces {
-                        case.record_bug(Violation { n, replayed }, gap.clone().map_or(Rank::Smallest, Rank::AfterGap));
-                    }
-                    continue;
+    let instances = &case.question.instances;
+    for size in instances.sizes(count).into_iter().filter(|size| !case.ledger().searched.contains(size)) {
+        let place = size.map(|n| format!("at N = {n}, ")).unwrap_or_default();
+        let mut is_clean = None;
+        for (n, instance) in instances.of_size(size) {
+            // A bug ends a search, and the other properties get another at the same size.
+            let searched = loop {
+                let open @ [_, ..] = &case.open()[..] else { break Searched::Moot };
+                case.ledger().searching = Some(size);
+                let searched = bugs::breadth_first(&instance, open, states, budget);
+                case.ledger().searching = None;
+                let Searched::Broken(traces) = searched else { break searched };
+                for replayed in traces {
+                    let violation = Violation::new(n, replayed).sized(instances.others.clone());
+                    case.record_bug(violation, gap.clone().map_or(Rank::Smallest, Rank::AfterGap));
                 }
-                Searched::Clean => _ = case.ledger().searched.insert(n),
-                Searched::Moot => {}
+            };
+            *is_clean.get_or_insert(true) &= matches!(searched, Searched::Clean);
+            match searched {
                 Searched::Partial(cause) => _ = gap.get_or_insert(format!("{place}{cause}")),
                 Searched::Stopped(cause) => {
                     case.ledger().gap = Some(format!("{place}{cause}"));
                     return Ok(Flow::Next);
                 }
+                _ => {}
             }
-            break;
         }
-        if case.open().is_empty() {
+        case.ledger().searched.extend((is_clean == Some(true)).then_some(size));
+        if case.open().is_empty() || !instances.others.is_empty() && budget.check().is_err() {
             break;
         }
     }
@@ -71,14 +75,16 @@ fn in_turn(&mut Attempt { case, budget, .. }: &mut Attempt, count: u64, states: 
 
 /// Random runs at sizes that grow by half. After a bug, they go down again for as long as it shows.
 pub fn walks(&mut Attempt { case, budget, .. }: &mut Attempt, firings: u64) -> Step {
+    let instances = &case.question.instances;
     let walk = |n: Size, properties: &[PropertyId]| {
         let is_worth = budget.check().is_ok() && !properties.is_empty() && !case.ledger().searched.contains(&n);
-        let instance = is_worth.then(|| case.question.instances.at(n).ok()).flatten();
+        let instance =
+            is_worth.then(|| instances.with_others(n, &vec![n.unwrap_or(1); instances.others.len()]).ok()).flatten();
         let depth = (STEPS * n.unwrap_or(SMALL)) as u32;
         let traces = instance.map(|instance| bugs::walk(&instance, properties, depth, firings, budget));
         let found = traces.into_iter().flatten().map(|replayed| {
             let id = replayed.trace().property;
-            case.record_bug(Violation { n, replayed }, Rank::Provisional);
+            case.record_bug(Violation::new(n, replayed).sized(instances.others.clone()), Rank::Provisional);
             id
         });
         found.collect::<Vec<_>>()

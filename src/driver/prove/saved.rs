@@ -9,12 +9,12 @@ use crate::evidence::{Body, Lemma, LemmaFile, show};
 use crate::system::System;
 
 pub fn apply(attempt: &Attempt) -> bool {
-    by_clauses::apply(attempt) && attempt.case.options.saved.is_some() && attempt.case.options.m.is_none()
+    by_clauses::apply(attempt) && attempt.case.saved().is_some() && attempt.case.options.m.is_none()
 }
 
 /// The saved lemmas prove the subject, or else become the first guesses.
 pub fn recheck(attempt: &mut Attempt, _: u64) -> Step {
-    let Some(saved) = &attempt.case.options.saved else { return Ok(Flow::Next) };
+    let Some(saved) = attempt.case.saved() else { return Ok(Flow::Next) };
     attempt.form = fitting_form(attempt, saved)?;
     let (system, budget) = (attempt.system()?, attempt.budget);
     let (mut lemmas, mut numbers, mut notes) = (Vec::new(), Vec::new(), Vec::new());

@@ -55,7 +55,7 @@ fn of_room(model: &Arc<Model>, terms: Terms, budget: &Budget, outcome: &mut Outc
         roomy.is_ok_and(|roomy| check::trace(&roomy, violation.replayed.trace(), budget).is_err())
             && budget.check().is_ok()
     };
-    if outcome.violations().iter().any(is_overflow) {
+    if outcome.violations().iter().filter(|violation| violation.sizes.is_empty()).any(is_overflow) {
         let advice = "A network or queue overflows. To ask about the rest, as if there were always room, pass --capacity unbounded.";
         outcome.advice.push(advice.into());
     }

@@ -6,7 +6,7 @@
 
 use super::attempt::{Attempt, Failure, Flow, Step};
 use super::subject::Subject;
-use super::{Case, audit, by_clauses, by_views, by_witnesses, easy, encoding, guided, refute, saved};
+use super::{Case, audit, by_clauses, by_views, by_witnesses, easy, encoding, guided, refute, saved, wider};
 use crate::budget::Budget;
 use crate::driver::schedule::Share;
 use crate::driver::start;
@@ -46,11 +46,13 @@ const STAGES: &[(Lane, &str, Condition, Action, u64)] = &[
     (Opening, "options",              by_views::are_restricted,     by_views::check_options,      0),
     (Opening, "initial state",        always,                       initial_state,                0),
 
+    (Proof,   "every address",        wider::may_lead,              wider::search,                15_000),
     (Proof,   "encoding",             encoding::is_needed,          encoding::plan,               0),
     (Proof,   "saved lemmas",         saved::apply,                 saved::recheck,               0),
     (Proof,   "clauses",              by_clauses::are_open,         by_clauses::search,           15_000),
     (Proof,   "layout",               encoding::is_blamed,          encoding::refine,             0),
     (Proof,   "easy properties",      easy::may_exist,              easy::settle,                 15_000),
+    (Proof,   "every address again",  wider::may_help,              wider::search,                300_000),
     (Proof,   "smaller arrays",       guided::lacks_guesses,        guided::by_smaller_arrays,    150_000),
     (Proof,   "more clauses",         by_clauses::are_open,         by_clauses::search,           135_000),
     (Proof,   "existential lemmas",   by_witnesses::are_lacking,    by_witnesses::search,         300_000),
@@ -99,12 +101,13 @@ pub fn run(lane: Lane, case: &Case, budget: &Budget) -> Result<(), Diagnostic> {
 fn pass(lane: Lane, attempt: &mut Attempt) -> Result<Option<Subject>, Diagnostic> {
     for &(_, name, when, what, work) in STAGES.iter().filter(|stage| stage.0 == lane) {
         let is_spared = attempt.case.options.most_work.is_some_and(|most| work > most || name == "audit");
+        let most = attempt.case.widening.as_ref().filter(|_| attempt.proved.is_none()).map_or(work, |(_, most)| *most);
         if attempt.budget.check().is_err() {
             break;
         } else if is_spared || attempt.case.options.skip.contains(&name) || !when(attempt) {
             continue;
         }
-        match what(attempt, work) {
+        match what(attempt, work.min(most)) {
             Ok(Flow::Next) => {}
             Ok(Flow::Again(subject)) => return Ok(Some(*subject)),
             Err(Failure::Error(cause)) => return Err(cause),

@@ -29,7 +29,7 @@ pub fn doubt(instances: &Instances, violation: &Violation) -> Option<Diagnostic>
         let is_number = matches!(own.definition.kind, ExprKind::Literal(_)) && model[own.definition.ty].is_numeric();
         is_number && own.value == model[size].value && !taken.contains(&id) && !model.tied_sizes.contains(&own.name)
     };
-    let (instance, budget) = (instances.at(Some(n)).ok()?, Budget::new(Some(REPLAY_TIME), None, None));
+    let (instance, budget) = (violation.replayed.model(), Budget::new(Some(REPLAY_TIME), None, None));
     let mends = |&id: &ConstantId| {
         let tied = instance.resized(id, n.into()).map(Arc::new);
         tied.is_ok_and(|tied| check::trace(&tied, violation.replayed.trace(), &budget).is_err())

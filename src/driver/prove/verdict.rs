@@ -37,6 +37,7 @@ pub fn outcome(case: &Case, ending: &Ending) -> Outcome {
         outcome.scope = scope::of_proof(&case.question, &record.proof, &extent);
         describe_proof(record, &mut outcome);
     }
+    outcome.warnings.extend_from_slice(&ledger.warnings);
     match outcome.verdict() {
         Verdict::Violated => describe_bugs(case, &ledger, &mut outcome),
         // With a bug in doubt, the larger sizes were not searched for its property.
@@ -112,7 +113,13 @@ fn describe_bugs(case: &Case, ledger: &Ledger, outcome: &mut Outcome) {
     outcome.scope.push(match case.question.instances.parameter {
         Some((_, size)) => {
             let (size, least) = (&model[size].name, case.question.instances.least);
-            format!("Sizes were searched from {size} = {least} upwards; other types kept their declared size.")
+            let is_resized = ledger.bugs.values().any(|(violation, _)| !violation.sizes.is_empty());
+            let others = if is_resized {
+                "a trace names each other size that was changed"
+            } else {
+                "other types kept their declared size"
+            };
+            format!("Sizes were searched from {size} = {least} upwards; {others}.")
         }
         None => ONE_INSTANCE.into(),
     });

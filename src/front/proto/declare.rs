@@ -24,7 +24,7 @@ impl Reader<'_> {
                 let ty = self.add_type(kind, span)?;
                 self.name_type(name, ty)?;
                 if *sort == Sort::Process {
-                    self.set_process_type(ty, name)?;
+                    self.add_process_type(ty);
                 }
             }
             ItemKind::ProcessRange(name, written) => {
@@ -33,7 +33,7 @@ impl Reader<'_> {
                     return fail(written.span, "expected a range, such as `1..N`");
                 }
                 self.name_type(name, ty)?;
-                self.set_process_type(ty, name)?;
+                self.add_process_type(ty);
             }
             ItemKind::Type(name, ty) => self.ty(ty).and_then(|ty| self.name_type(name, ty))?,
             ItemKind::Pool(name, Some(size), fields) => self.pool(name, size, fields, span)?,
@@ -100,10 +100,11 @@ impl Reader<'_> {
         Ok(self.model)
     }
 
-    fn set_process_type(&mut self, ty: TypeId, name: &Name) -> Result<()> {
-        match self.model.process_type.replace(ty) {
-            Some(_) => fail(name.span, "a model has one process type; declare this one `symmetric`"),
-            None => Ok(()),
+    fn add_process_type(&mut self, ty: TypeId) {
+        match self.model.process_type {
+            Some(first) if first == ty || self.model.other_processes.contains(&ty) => {}
+            Some(_) => self.model.other_processes.push(ty),
+            None => self.model.process_type = Some(ty),
         }
     }
 

@@ -294,7 +294,9 @@ impl Executor<'_> {
         let value = self.input(&domain, span)?;
         if domain.sort == Some(PROCESSES) {
             let exists = self.exists_here(value);
-            self.assume(exists);
+            if exists != TermId::TRUE {
+                self.assume(exists);
+            }
         }
         Ok(value)
     }

@@ -35,6 +35,8 @@ use std::sync::Arc;
 pub struct Story {
     pub model: Arc<Model>,
     pub n: Option<u64>,
+    /// The other constants that the search chose.
+    pub sizes: Vec<(String, u64)>,
     pub parties: Vec<String>,
     /// The party that owns the shared state.
     pub home: Party,
@@ -90,11 +92,12 @@ impl Story {
         Story::new(&walk.model, &walk.start, &walk.steps, &walk.states, None, source)
     }
 
-    fn of_trace(Violation { n, replayed }: &Violation, violation: Option<&Violation>, source: &Source) -> Self {
+    fn of_trace(Violation { n, sizes, replayed }: &Violation, violation: Option<&Violation>, source: &Source) -> Self {
         let trace = replayed.trace();
         let cycle = if let Ending::Loop { start } = trace.ending { Some(start) } else { None };
         Story {
             n: *n,
+            sizes: sizes.clone(),
             cycle,
             ..Story::new(replayed.model(), &trace.start, &trace.steps, replayed.states(), violation, source)
         }
@@ -123,6 +126,7 @@ impl Story {
         let mut story = Story {
             model: model.clone(),
             n: None,
+            sizes: Vec::new(),
             parties: scene.parties(),
             home: scene.roles.home,
             home_variable: scene.roles.home_variable.clone(),
@@ -166,7 +170,9 @@ impl Story {
     pub fn title(&self) -> String {
         let steps = super::counted(self.steps.len(), "step");
         let Some(failure) = &self.failure else { return format!("a run of {steps}") };
-        let size = self.n.map(|n| format!("with N = {n}, ")).unwrap_or_default();
+        let sizes = self.n.map(|n| format!("N = {n}")).into_iter();
+        let sizes = Vec::from_iter(sizes.chain(self.sizes.iter().map(|(name, size)| format!("{name} = {size}"))));
+        let size = if sizes.is_empty() { String::new() } else { format!("with {}, ", sizes.join(" and ")) };
         let length = if self.steps.is_empty() { "in an initial state".into() } else { format!("after {steps}") };
         format!("{} {size}{length}", failure.headline)
     }

@@ -71,3 +71,12 @@ fn proofs_of_progress_are_confirmed() {
         confirm(&["check", &model, &lemmas, "--liveness", "on", "--deadlock", "on"]);
     }
 }
+
+#[test]
+#[ignore = "needs z3 and cvc5"]
+fn proofs_for_every_size_of_two_types_are_confirmed() {
+    let model = |name| repository(&format!("tests/models/wider/{name}"));
+    confirm(&["prove", &model("shared_queue.proto")]);
+    confirm(&["prove", &model("readers_and_writers.proto")]);
+    confirm(&["prove", &model("every_server.m"), "--pid", "Client", "--pid", "Server"]);
+}
