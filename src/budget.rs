@@ -101,6 +101,17 @@ impl Budget {
         Self::start(Shared { memory, ..self.heir() }, time)
     }
 
+    /// As [`Budget::child`], whose status lines are reworded, or else dropped.
+    pub fn rewording(
+        &self,
+        time: Option<Duration>,
+        reword: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        let reworded =
+            |show: Progress| -> Progress { Arc::new(move |status| reword(status).iter().for_each(|line| show(line))) };
+        Self::start(Shared { progress: self.0.progress.clone().map(reworded), ..self.heir() }, time)
+    }
+
     fn heir(&self) -> Shared {
         let (progress, clock) = (self.0.progress.clone(), self.0.clock.clone());
         Shared { parent: Some(self.clone()), progress, clock, ..Shared::default() }

@@ -4,8 +4,8 @@
 use super::Rejection;
 use super::obligation::{MAX_SLOTS, Obligation, Prover, Target};
 use crate::budget::{Budget, Stop};
-use crate::evidence::{Body, Fact, Lemma, Place, Ranking, Weight};
-use crate::lower::extend;
+use crate::evidence::{Body, Fact, Kind, Lemma, Place, Ranking, Weight};
+use crate::lower::{extend, valuations, with_counts};
 use crate::system::{AtomId, Claim, Domain, Goal, SortId, Sorts, Step, System, Term, TermId, Update, VariableId};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,6 +18,7 @@ pub struct Proved {
     lemmas: Arc<[Lemma]>,
     rankings: Arc<[Ranking]>,
     extended: Arc<System>,
+    extended_lemmas: Arc<[Lemma]>,
 }
 
 impl Proved {
@@ -33,10 +34,14 @@ impl Proved {
         &self.rankings
     }
 
-    /// The system with the goals of the existential lemmas and of progress, of which the universal
-    /// lemmas alone are a proof.
+    /// The system with the goals of the existential lemmas and of progress, and with the counts.
     pub fn extended(&self) -> &System {
         &self.extended
+    }
+
+    /// The lemmas in the terms of the extended system, of which the universal ones alone are a proof.
+    pub fn extended_lemmas(&self) -> &[Lemma] {
+        &self.extended_lemmas
     }
 }
 
@@ -60,13 +65,17 @@ pub fn proof(
     }
     let is_universal = system.aims.is_empty() && !lemmas.iter().any(|lemma| matches!(lemma.body, Body::Exists { .. }));
     let extended = if is_universal { system.clone() } else { Arc::new(extend(system, &lemmas, &rankings)) };
-    let mut obligations = inductiveness(&extended, &lemmas);
+    let (extended, extended_lemmas): (_, Arc<[Lemma]>) = match with_counts(&extended, &lemmas) {
+        Some((counted, lemmas)) => (Arc::new(counted), lemmas.into()),
+        None => (extended, lemmas[..].into()),
+    };
+    let mut obligations = inductiveness(&extended, &extended_lemmas);
     obligations.extend(exclusion(&extended.goals, extended.starts.len() + extended.rules.len()));
-    let findings = Prover { system: &extended, lemmas: &lemmas, tracks_use: false, budget }.discharge(obligations)?;
-    match findings.failures.first() {
-        Some((number, target)) => Err(rejection(&extended, *number, target)),
-        None => Ok(Proved { system: system.clone(), lemmas: lemmas.into(), rankings: rankings.into(), extended }),
+    let prover = Prover { system: &extended, lemmas: &extended_lemmas, tracks_use: false, budget };
+    if let Some((number, target)) = prover.discharge(obligations)?.failures.first() {
+        return Err(rejection(&extended, *number, target));
     }
+    Ok(Proved { system: system.clone(), lemmas: lemmas.into(), rankings: rankings.into(), extended, extended_lemmas })
 }
 
 fn is_well_formed(system: &System, ranking: &Ranking) -> bool {
@@ -126,7 +135,7 @@ pub fn surviving(
 
 /// For each lemma, the rules whose check uses it, as positions among the model's rules.
 pub fn needs(proof: &Proved, budget: &Budget) -> Result<Vec<Vec<usize>>, Stop> {
-    let (system, lemmas) = (&*proof.extended, &*proof.lemmas);
+    let (system, lemmas) = (&*proof.extended, &*proof.extended_lemmas);
     let mut obligations = inductiveness(system, lemmas);
     obligations.retain(|obligation| !obligation.is_start);
     let mut rules = vec![BTreeSet::new(); lemmas.len()];
@@ -246,6 +255,11 @@ fn well_formed(system: &System, lemma: &Lemma) -> Result<(), &'static str> {
         demand((1..=2).contains(witnesses), "it has neither one witness nor two")?;
         demand(lemma.bound.iter().all(|&sort| sort == system.process_sort), "it has witnesses, and binds data")?;
         premise.iter().try_for_each(|literal| fits(system, &lemma.bound, &literal.fact))?;
+    }
+    if let Body::Counts { cases, .. } = &lemma.body {
+        demand(cases.iter().all(|(count, _)| (1..=2).contains(count)), "it counts to neither one nor two")?;
+        let is_kind = |(_, kind): &(u8, Kind)| valuations(system, kind).is_some();
+        demand(cases.iter().all(is_kind), "it counts by anything but a few values of one process's variables")?;
     }
     let Body::Views { branches, root } = &lemma.body else { return Ok(()) };
     let ordered = branches.iter().zip(2..).all(|(branch, own)| branch.then < own && branch.otherwise < own);

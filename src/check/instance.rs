@@ -367,8 +367,8 @@ impl<'s> Instance<'s> {
             Body::Never(literals) => {
                 literals.iter().map(|literal| self.fact(&literal.fact, slots, after).is(literal.holds)).collect()
             }
-            // The extended system assumes it, and has goals for it.
-            Body::Exists { .. } => [Wire::FALSE][..].into(),
+            // The extended system assumes the one and has goals for it, and turns the other into a universal lemma.
+            Body::Exists { .. } | Body::Counts { .. } => [Wire::FALSE][..].into(),
             Body::Views { branches, root } => {
                 let (mut targets, mut facts) = (vec![Wire::FALSE, Wire::TRUE], FxHashMap::default());
                 for branch in branches {

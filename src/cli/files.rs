@@ -70,6 +70,18 @@ pub fn default_lemma_file(model: &Path, all: &[PathBuf]) -> (PathBuf, Option<Dia
     (path, warning)
 }
 
+/// The kind of file that holds the inductive lemmas of a run without a proof.
+pub const PARTIAL: &str = "partial lemmas";
+
+/// Where those go: beside the lemma file, which only ever holds a proof.
+pub fn partial(lemmas: &Path) -> PathBuf {
+    lemmas.with_added_extension("partial")
+}
+
+fn is_lemma_file(path: &Path) -> bool {
+    path.is_file() && File::read(path).is_ok_and(|earlier| LemmaFile::parse(&earlier).is_ok())
+}
+
 pub fn warning(message: String) -> Diagnostic {
     Diagnostic { severity: Severity::Warning, ..Diagnostic::general(message) }
 }
@@ -77,15 +89,20 @@ pub fn warning(message: String) -> Diagnostic {
 /// Writes a job's files. One that cannot be written makes the run an `error`.
 pub fn write_outputs(outputs: Vec<Output>, run: &mut Run) {
     for Output { kind, path, text } in outputs {
-        let kept =
-            spare_sources(&path, run).and_then(|()| if kind == "lemmas" { keep_other_text(&path) } else { Ok(None) });
+        let kept = spare_sources(&path, run)
+            .and_then(|()| if kind.ends_with("lemmas") { keep_other_text(&path) } else { Ok(None) });
         match kept.and_then(|kept| write_or_withdraw(&path, text.as_bytes(), kept)) {
             Ok(kept) => {
                 run.outcome.warnings.extend(kept.map(|kept| {
                     warning(format!("{} was not a lemma file; its text is now in {}", path.display(), kept.display()))
                 }));
+                if kind == "lemmas" && is_lemma_file(&partial(&path)) {
+                    // One that stays is only read if the proof fails.
+                    let _ = std::fs::remove_file(partial(&path));
+                }
                 run.files.push((kind, path));
             }
+            Err(cause) if kind == PARTIAL => run.outcome.warnings.push(warning(cannot_write(&path, &cause))),
             Err(cause) => fail(run, &path, &cause),
         }
     }
@@ -100,7 +117,7 @@ fn spare_sources(path: &Path, run: &Run) -> io::Result<()> {
 /// Copies a file that holds anything but lemmas to the first free name of `FILE.bak`, `FILE.bak2`...
 fn keep_other_text(path: &Path) -> io::Result<Option<PathBuf>> {
     let has_text = path.metadata().is_ok_and(|earlier| earlier.is_file() && earlier.len() > 0);
-    if !has_text || File::read(path).is_ok_and(|earlier| LemmaFile::parse(&earlier).is_ok()) {
+    if !has_text || is_lemma_file(path) {
         return Ok(None);
     }
     let mut copy = temporary(std::path::absolute(path)?.parent().unwrap_or(path))?;
@@ -136,9 +153,13 @@ pub fn write_report(path: &Path, text: io::Result<String>, runs: &mut [Run]) {
     }
 }
 
+fn cannot_write(path: &Path, cause: &io::Error) -> String {
+    format!("cannot write {}: {cause}", path.display())
+}
+
 /// A verdict with exit code 1 outranks the failure, which is then a warning.
 fn fail(run: &mut Run, path: &Path, cause: &io::Error) {
-    let message = format!("cannot write {}: {cause}", path.display());
+    let message = cannot_write(path, cause);
     let outcome = &mut run.outcome;
     if outcome.verdict().worst(Verdict::Error) == outcome.verdict() {
         outcome.warnings.push(warning(message));

@@ -3,7 +3,7 @@
 use super::arguments::{Explore, Prove, Reading, Selection, Simulate, Task};
 use super::files::{self, Output};
 use crate::budget::Budget;
-use crate::driver::outcome::{Answer, Outcome, Proof};
+use crate::driver::outcome::{Answer, Begun, Outcome, Proof};
 use crate::driver::{bounds, explore, prove, simulate};
 use crate::evidence::{LemmaFile, TraceFile};
 use crate::front;
@@ -152,9 +152,12 @@ fn drive(task: &Task, model: &Arc<Model>, source: &Source, budget: &Budget) -> R
 fn prove(task: &Prove, model: &Arc<Model>, source: &Source, budget: &Budget) -> Result<Outcome, Diagnostic> {
     let (path, shared_stem) = lemma_file(task, source);
     let (saved, unreadable) = if task.fresh { (None, None) } else { saved_lemmas(&path) };
+    let begun = if task.fresh { None } else { saved_lemmas(&files::partial(&path)).0 };
+    let (saved, begun) = if saved.is_some() { (saved, begun) } else { (begun, None) };
     let properties = selected(model, &task.selection)?;
     let options = prove::Options {
         properties,
+        begun,
         terms: (&task.terms).into(),
         helpful: task.helpful.clone(),
         engine: task.engine,
@@ -237,8 +240,15 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
             outputs.push(Output { kind: "lemmas", path: lemma_file(task, &run.source).0, text });
         }
         if let Some(path) = task.certificate() {
-            let text = crate::report::certificate(model, proof.extended(), proof.lemmas(), &run.outcome.scope);
+            let text = crate::report::certificate(model, proof.extended(), proof.extended_lemmas(), &run.outcome.scope);
             outputs.push(Output { kind: "certificate", path: path.clone(), text });
+        }
+    }
+    if let (Task::Prove(task), Some(Begun { model, system, layout, lemmas })) = (task, &run.outcome.begun) {
+        let (mut file, path) = (LemmaFile::new(model, &run.source, system, lemmas), lemma_file(task, &run.source).0);
+        (file.proves, file.layout) = (Vec::new(), layout.clone());
+        if path.is_file() || !path.exists() {
+            outputs.push(Output { kind: files::PARTIAL, path: files::partial(&path), text: file.to_ron() });
         }
     }
     if let (Task::Bounds(task), Some(text)) = (task, &run.outcome.linear_program) {

@@ -79,7 +79,7 @@ fn declaration(model: &Model, system: &System, lemma: &Lemma, number: usize) -> 
     let shown = show(model, system, lemma);
     match (model.language, &lemma.body) {
         (_, Body::Views { .. }) => Err("is a set of views, which has no form as an invariant"),
-        (Language::Cubicle, Body::Exists { .. }) => Err("has no form in Cubicle"),
+        (Language::Cubicle, Body::Exists { .. } | Body::Counts { .. }) => Err("has no form in Cubicle"),
         (Language::Promela, _) => Err("has no form in Promela"),
         (Language::Proto, _) => Ok(format!("\ninvariant {}: {shown};\n", name(model, number))),
         (Language::Murphi, _) => Ok(format!("\ninvariant \"{}\" {shown};\n", name(model, number))),

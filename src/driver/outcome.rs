@@ -7,10 +7,11 @@ use super::simulate::Walk;
 use crate::budget::Stop;
 use crate::check::{Proved, Violated};
 use crate::evidence::layout::Layout;
-use crate::evidence::{Extent, Widening};
+use crate::evidence::{Extent, Lemma, Widening};
 use crate::lower::{self, Obstacles};
 use crate::model::{ConstantId, Model, Property};
 use crate::source::{Diagnostic, Severity, Span};
+use crate::system::System;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,6 +176,41 @@ pub struct Obstacle {
     pub breaks: String,
 }
 
+/// Inductive lemmas that prove too little, for the next run to start from.
+#[derive(Clone, Debug)]
+pub struct Begun {
+    pub model: Arc<Model>,
+    pub system: Arc<System>,
+    pub layout: Option<Layout>,
+    pub lemmas: Vec<Lemma>,
+}
+
+/// Where a property without a proof stands, or one of the user's hints.
+#[derive(Clone, Debug)]
+pub struct Lead {
+    pub name: String,
+    pub is_hint: bool,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Debug)]
+pub enum Standing {
+    Proved,
+    False(Violation),
+    /// With its smallest counterexample to induction, if there was time to find one.
+    Open(Option<Counterexample>),
+}
+
+/// A step that breaks a claim, from a state that the claims and the inductive lemmas allow. Each state is the
+/// tests that matter.
+#[derive(Clone, Debug)]
+pub struct Counterexample {
+    pub before: Vec<String>,
+    pub rule: String,
+    pub arguments: Vec<(String, String)>,
+    pub after: Vec<String>,
+}
+
 /// One small change to a model, and the verdict on the changed model.
 #[derive(Clone, Debug)]
 pub struct Mutant {
@@ -216,6 +252,8 @@ pub struct Outcome {
     /// Sentences: anything else, such as which saved lemmas fell.
     pub notes: Vec<String>,
     pub obstacle: Option<Obstacle>,
+    pub leads: Vec<Lead>,
+    pub begun: Option<Begun>,
     /// The values of N that were searched in full without a bug.
     pub searched: Vec<u64>,
     /// Named figures, such as `("outer_iterations", 3)`.
@@ -251,6 +289,8 @@ impl Outcome {
             advice: Vec::new(),
             notes: Vec::new(),
             obstacle: None,
+            leads: Vec::new(),
+            begun: None,
             searched: Vec::new(),
             statistics: Vec::new(),
             rounds: Vec::new(),

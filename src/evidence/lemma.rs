@@ -28,6 +28,9 @@ pub struct Literal {
     pub holds: bool,
 }
 
+/// Tests of one process, numbered 0, each of which is whether a variable has one of some atoms.
+pub type Kind = Vec<Literal>;
+
 /// A decision in a diagram. Targets 0 and 1 are false and true; `2 + i` is the earlier branch `i`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Branch {
@@ -45,6 +48,9 @@ pub enum Body {
     /// If the premise holds, some case holds of some further processes, which are numbered after the
     /// lemma's own and are all distinct. A step assumes this if it reads one of the `triggers` under a quantifier.
     Exists { premise: Vec<Literal>, witnesses: u8, cases: Vec<Vec<Literal>>, triggers: Vec<VariableId> },
+    /// If the premise holds, then in some case at least so many processes, 1 or 2, are of the kind. They may be
+    /// among the lemma's own.
+    Counts { premise: Vec<Literal>, cases: Vec<(u8, Kind)> },
 }
 
 /// For all distinct members of these sorts, the body holds.
@@ -86,9 +92,14 @@ impl Lemma {
         self.bound.len().min(u8::MAX.into()) as u8
     }
 
+    pub fn is_existential(&self) -> bool {
+        matches!(self.body, Body::Exists { .. } | Body::Counts { .. })
+    }
+
+    /// The facts about its members and witnesses. A kind has a process of its own.
     pub fn facts(&self) -> impl Iterator<Item = &Fact> {
         let (literals, cases, branches): (&[Literal], &[Vec<Literal>], &[Branch]) = match &self.body {
-            Body::Never(literals) => (literals, &[], &[]),
+            Body::Never(literals) | Body::Counts { premise: literals, .. } => (literals, &[], &[]),
             Body::Views { branches, .. } => (&[], &[], branches),
             Body::Exists { premise, cases, .. } => (premise, cases, &[]),
         };

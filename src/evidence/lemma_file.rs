@@ -48,14 +48,16 @@ enum Entry {
     Views(Vec<String>, Vec<Test>, Vec<(u32, u32, u32)>, u32),
     /// The premise, the witnesses, the cases, and the variables that call for the lemma.
     Exists(Vec<String>, Vec<Test>, Vec<String>, Vec<Vec<Test>>, Vec<String>),
+    /// The premise, a name for any process, and the cases: at least how many of those pass which tests.
+    Counts(Vec<String>, Vec<Test>, String, Vec<(u8, Vec<Test>)>),
 }
 
 impl LemmaFile {
     pub fn new(model: &Model, source: &Source, system: &System, lemmas: &[Lemma]) -> Self {
         let process_type = system[system.process_sort].name.clone();
         let sorts = system.sorts.iter().map(|sort| sort.name.clone());
-        let names =
-            member_names(model, system, lemmas.iter().map(|lemma| lemma.sorts(system).len() as u8).max().unwrap_or(0));
+        let most = lemmas.iter().map(|lemma| lemma.sorts(system).len() as u8).max().unwrap_or(0);
+        let names = member_names(model, system, most + 1);
         let variables = Variables::stored(system);
         LemmaFile {
             format: FORMAT,
@@ -147,6 +149,12 @@ impl Entry {
                     triggers,
                 )
             }
+            Body::Counts { premise, cases } => {
+                let other = &members[lemma.bound.len()..];
+                let own = Names::of(variables, other, &[variables.system.process_sort]);
+                let cases = cases.iter().map(|(count, kind)| (*count, own.tests(kind))).collect();
+                Entry::Counts(names.binders(), names.tests(premise), other[0].clone(), cases)
+            }
             Body::Never(literals) => Entry::Never(names.binders(), names.tests(literals)),
             Body::Views { branches, root } => {
                 let (mut tests, mut positions) = (Vec::new(), FxHashMap::default());
@@ -164,8 +172,10 @@ impl Entry {
     }
 
     fn resolve(&self, variables: &Variables) -> Result<Lemma, String> {
-        let (Entry::Never(binders, tests) | Entry::Views(binders, tests, ..) | Entry::Exists(binders, tests, ..)) =
-            self;
+        let (Entry::Never(binders, tests)
+        | Entry::Views(binders, tests, ..)
+        | Entry::Exists(binders, tests, ..)
+        | Entry::Counts(binders, tests, ..)) = self;
         let witnesses = if let Entry::Exists(_, _, witnesses, ..) = self { &witnesses[..] } else { &[] };
         let names = Names::parse(variables, binders.iter().chain(witnesses))?;
         let literals = names.literals(tests)?;
@@ -177,6 +187,11 @@ impl Entry {
                 cases: cases.iter().map(|case| names.literals(case)).collect::<Result<_, _>>()?,
                 triggers: triggers.iter().filter_map(|text| Some(names.place(text).ok()?.variable)).collect(),
             },
+            Entry::Counts(.., other, cases) => {
+                let own = Names::parse(variables, [other])?;
+                let cases = cases.iter().map(|(count, tests)| Ok((*count, own.literals(tests)?)));
+                Body::Counts { premise: literals, cases: cases.collect::<Result<_, String>>()? }
+            }
             Entry::Views(_, _, branches, root) => {
                 let branch = |&(test, yes, no): &(u32, u32, u32)| {
                     let Literal { fact, holds } = literals.get(test as usize).ok_or("a branch names no test")?.clone();

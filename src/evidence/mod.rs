@@ -14,11 +14,11 @@ mod trace_file;
 mod widening;
 
 pub use extent::Extent;
-pub use lemma::{Body, Branch, Fact, Lemma, Literal, Place};
+pub use lemma::{Body, Branch, Fact, Kind, Lemma, Literal, Place};
 pub use lemma_file::LemmaFile;
 pub use ranking::{Helpful, Ranking, Weight};
 pub use record::Origin;
-pub use show::{member_names, show};
+pub use show::{member_names, show, show_each, subject};
 pub use trace::{Ending, Trace};
 pub use trace_file::TraceFile;
 pub use widening::Widening;

@@ -1,8 +1,8 @@
 //! Lemmas as invariants in a model's own syntax.
 
-use super::{Body, Fact, Lemma, Literal, Place};
+use super::{Body, Fact, Kind, Lemma, Literal, Place};
 use crate::model::{Language, Meaning, Model, TypeKind, Wording};
-use crate::system::{AtomId, Segment, Selector, SortId, System};
+use crate::system::{AtomId, Segment, Selector, SortId, System, VariableId};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
@@ -10,12 +10,15 @@ use std::collections::BTreeSet;
 /// counters that were encoded.
 pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
     let literals = match &lemma.body {
-        Body::Never(literals) | Body::Exists { premise: literals, .. } => literals,
+        Body::Never(literals) | Body::Exists { premise: literals, .. } | Body::Counts { premise: literals, .. } => {
+            literals
+        }
         Body::Views { branches, .. } => {
             return format!("a set of views of size {}, as {} decisions", lemma.arity(), branches.len());
         }
     };
-    let sorts = lemma.sorts(system);
+    let mut sorts = lemma.sorts(system);
+    sorts.extend([system.process_sort; 2].into_iter().filter(|_| matches!(lemma.body, Body::Counts { .. })));
     let processes = member_names(model, system, sorts.len() as u8);
     let language = model.language;
     let mut printer = Printer {
@@ -28,12 +31,40 @@ pub fn show(model: &Model, system: &System, lemma: &Lemma) -> String {
     };
     if let Body::Exists { premise, cases, .. } = &lemma.body {
         return with_members(model, printer.existence(lemma.bound.len(), premise, cases));
+    } else if let Body::Counts { premise, cases } = &lemma.body {
+        return with_members(model, printer.counts(lemma.bound.len(), premise, cases));
     } else if language == Language::Cubicle {
         let cube = Formula::join(true, literals.iter().map(|literal| printer.literal(&literal.fact, literal.holds)));
         return format!("invariant ({}) {{ {} }}", processes.join(" "), printer.text(&cube, false));
     }
     let body = printer.implication(literals);
     with_members(model, printer.quantified("forall", 0..processes.len(), body))
+}
+
+/// Each literal about the processes with these names.
+pub fn show_each(model: &Model, system: &System, processes: &[String], literals: &[Literal]) -> Vec<String> {
+    let (language, wordings, sorts) = (model.language, &model.wordings, &vec![system.process_sort; processes.len()]);
+    let printer = Printer { language, wordings, system, processes, sorts, defined: Vec::new() };
+    literals.iter().map(|literal| printer.text(&printer.literal(&literal.fact, literal.holds), false)).collect()
+}
+
+/// The variable that a lemma concludes something about.
+pub fn subject(lemma: &Lemma) -> Option<VariableId> {
+    let literal = match &lemma.body {
+        Body::Never(literals) => &literals[conclusion(literals)?],
+        Body::Exists { cases, .. } => cases.first()?.first()?,
+        Body::Counts { cases, .. } => cases.first()?.1.first()?,
+        Body::Views { .. } => return None,
+    };
+    literal.fact.places().next().map(|place| place.variable)
+}
+
+/// The conclusion reads best as an equation, and otherwise about the last process.
+fn conclusion(literals: &[Literal]) -> Option<usize> {
+    (0..literals.len()).max_by_key(|&at| {
+        let Literal { fact, holds } = &literals[at];
+        (!holds && !matches!(fact, Fact::Among(..)), !matches!(fact, Fact::Before(..)), fact.members().max())
+    })
 }
 
 /// A member of a scalarset of fixed size is shown as `Addr_2`, which no language has. `.proto` has
@@ -168,11 +199,7 @@ struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     fn implication(&mut self, literals: &'a [Literal]) -> String {
-        // The conclusion reads best as an equation, and otherwise about the last process.
-        let conclusion = (0..literals.len()).max_by_key(|&at| {
-            let Literal { fact, holds } = &literals[at];
-            (!holds && !matches!(fact, Fact::Among(..)), !matches!(fact, Fact::Before(..)), fact.members().max())
-        });
+        let conclusion = conclusion(literals);
         let mut premises = self.distinctness(0..self.processes.len());
         for (_, literal) in literals.iter().enumerate().filter(|&(at, _)| Some(at) != conclusion) {
             premises.push(self.literal(&literal.fact, literal.holds));
@@ -212,8 +239,32 @@ impl<'a> Printer<'a> {
         let (witnesses, some) = (own..self.processes.len(), Formula::join(false, cases.iter().map(|case| all(case))));
         let found =
             self.text(&Formula::join(true, self.distinctness(witnesses.clone()).into_iter().chain([some])), false);
-        let found = self.quantified("exists", witnesses, found);
-        let body = match Formula::join(true, self.distinctness(0..own).into_iter().chain([all(premise)])) {
+        self.implied(own, premise, self.quantified("exists", witnesses, found))
+    }
+
+    /// As [`Printer::existence`], with two names to spare for the processes that are counted.
+    fn counts(&self, own: usize, premise: &[Literal], cases: &[(u8, Kind)]) -> String {
+        let from = |first: usize| Printer {
+            processes: &self.processes[first..],
+            sorts: &self.sorts[first..],
+            defined: Vec::new(),
+            ..*self
+        };
+        let case = |(count, kind): &(u8, Kind)| {
+            let counted = 0..usize::from(*count).min(2);
+            let tests = counted
+                .clone()
+                .flat_map(|at| kind.iter().map(move |test| from(own + at).literal(&test.fact, test.holds)));
+            let body = Formula::join(true, from(own).distinctness(counted.clone()).into_iter().chain(tests));
+            let text = from(own).quantified("exists", counted, self.text(&body, false));
+            Formula::Test(if cases.len() > 1 { format!("({text})") } else { text })
+        };
+        self.implied(own, premise, self.text(&Formula::join(false, cases.iter().map(case)), false))
+    }
+
+    fn implied(&self, own: usize, premise: &[Literal], found: String) -> String {
+        let premise = premise.iter().map(|literal| self.literal(&literal.fact, literal.holds));
+        let body = match Formula::join(true, self.distinctness(0..own).into_iter().chain(premise)) {
             Formula::All(parts) if parts.is_empty() => found,
             premise => format!("{} -> {found}", self.text(&premise, matches!(premise, Formula::Any(_)))),
         };

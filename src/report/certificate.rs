@@ -385,6 +385,7 @@ fn formula(body: &Body, fact: impl Fn(&Fact) -> String) -> String {
         Body::Views { branches, root } => (branches, *root),
         // It is in the guards of the steps, and has queries of its own.
         Body::Exists { .. } => return "true".into(),
+        Body::Counts { .. } => unreachable!("the extended system has a variable for each count"),
         Body::Never(literals) => {
             let signed = |text, holds| if holds { text } else { call("not", [text]) };
             return call("not", [all(literals.iter().map(|literal| signed(fact(&literal.fact), literal.holds)))]);

@@ -2,7 +2,7 @@
 
 use super::story::{Step, Story};
 use super::{Run, VERSION};
-use crate::driver::outcome::{Mutant, Verdict};
+use crate::driver::outcome::{Counterexample, Lead, Mutant, Standing, Verdict};
 use crate::source::Span;
 use serde_json::{Value, json};
 
@@ -33,6 +33,19 @@ pub fn refusal(reason: &str) -> String {
     format!("{answer}\n")
 }
 
+fn lead(Lead { name, standing, .. }: &Lead, run: &Run) -> Value {
+    let (status, more) = match standing {
+        Standing::Proved => ("proved", json!({})),
+        Standing::False(violation) => ("false", story(&Story::of_violation(violation, &run.source), run)),
+        Standing::Open(None) => ("open", json!({})),
+        Standing::Open(Some(Counterexample { before, rule, arguments, after })) => {
+            let arguments: Value = arguments.iter().cloned().collect();
+            ("open", json!({ "before": before, "rule": rule, "args": arguments, "after": after }))
+        }
+    };
+    fields(json!({ "name": name, "status": status })).chain(fields(more)).collect()
+}
+
 fn answer(run: &Run) -> Value {
     let outcome = &run.outcome;
     let properties = outcome
@@ -59,6 +72,8 @@ fn answer(run: &Run) -> Value {
     let obstacle =
         outcome.obstacle.as_ref().map(|step| json!({ "rule": step.rule, "from": step.from, "breaks": step.breaks }));
     let witnesses = witnesses.into_iter().map(|told| story(told, run));
+    let leads =
+        |of_hints| Value::from_iter(outcome.leads.iter().filter(|it| it.is_hint == of_hints).map(|it| lead(it, run)));
     let origin = run.origin();
     let optional = json!({
         "reason": run.reason(),
@@ -71,6 +86,8 @@ fn answer(run: &Run) -> Value {
         "scope": outcome.scope,
         "vacuity": outcome.vacuity,
         "obstacle": obstacle,
+        "open": leads(false),
+        "hints": leads(true),
         "searched": outcome.searched,
         "advice": outcome.advice,
         "notes": outcome.notes,

@@ -17,6 +17,7 @@ use crate::driver::outcome::{Answer, Outcome, Proof};
 use crate::evidence::Origin;
 use crate::model::Model;
 use crate::source::{Diagnostic, Severity, Source};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use story::Story;
@@ -75,6 +76,22 @@ impl Run {
     fn lemmas(&self) -> Vec<String> {
         let Some(Proof { proved, model, .. }) = self.outcome.proof() else { return Vec::new() };
         proved.lemmas().iter().map(|lemma| crate::evidence::show(model, proved.system(), lemma)).collect()
+    }
+
+    /// The same, by the variable that each concludes something about.
+    fn grouped_lemmas(&self) -> BTreeMap<String, Vec<String>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        let Some(Proof { proved, model, .. }) = self.outcome.proof() else { return groups };
+        // The variables that an encoding has made go by the user's own, whose name theirs begin with.
+        let name = |path: &crate::system::Path| match (path.fields(), path.wording(&model.wordings)) {
+            (fields, Some(_)) => fields.split('.').next().unwrap_or_default().into(),
+            (fields, None) => fields,
+        };
+        for (lemma, text) in proved.lemmas().iter().zip(self.lemmas()) {
+            let subject = crate::evidence::subject(lemma).map(|variable| name(&proved.system()[variable].path));
+            groups.entry(subject.unwrap_or_default()).or_default().push(text);
+        }
+        groups
     }
 }
 

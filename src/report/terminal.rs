@@ -1,7 +1,8 @@
 //! Answers and diagnostics for a person. The text has ANSI styles, which the stream may strip.
 
+use super::story::Story;
 use super::{Run, counted, trace};
-use crate::driver::outcome::{Answer, Verdict};
+use crate::driver::outcome::{Answer, Counterexample, Lead, Standing, Verdict};
 use crate::evidence::Body;
 use crate::source::{Diagnostic, Severity, Source, Span};
 use annotate_snippets::renderer::{AnsiColor, Style};
@@ -127,9 +128,14 @@ fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
     let few = lemmas.len() <= FEW_LEMMAS && lemmas.iter().all(|lemma| !matches!(lemma.body, Body::Views { .. }));
     if !lemmas.is_empty() && (show_lemmas || (few && run.command == "prove" && outcome.verdict() == Verdict::Proved)) {
         lines.push(styled(BOLD, "Lemmas"));
-        lines.extend(run.lemmas().iter().flat_map(|lemma| lemma.lines()).map(|line| format!("  {}", plain(line))));
+        let groups = if few { [(String::new(), run.lemmas())].into() } else { run.grouped_lemmas() };
+        for (subject, lemmas) in groups {
+            lines.extend((!subject.is_empty()).then(|| styled(BOLD, &format!("About {subject}"))));
+            lines.extend(lemmas.iter().flat_map(|lemma| lemma.lines()).map(|line| format!("  {}", plain(line))));
+        }
         lines.push(String::new());
     }
+    outcome.leads.iter().for_each(|lead| tell(lead, &run.source, lines));
     lines.push(format!("{}: {}", verdict(outcome.verdict(), 0), plain(&headline(run))));
     lines.extend(
         outcome
@@ -147,6 +153,28 @@ fn answer(run: &Run, show_lemmas: bool, lines: &mut Vec<String>) {
     lines.extend(
         remarks(run).into_iter().chain(files).map(|(label, text)| format!("{}: {}", styled(BOLD, label), plain(&text))),
     );
+}
+
+fn tell(Lead { name, is_hint, standing }: &Lead, source: &Source, lines: &mut Vec<String>) {
+    let heading = |text: &str| styled(BOLD, &format!("{}`{name}` {text}", if *is_hint { "The hint " } else { "" }));
+    match standing {
+        Standing::Proved => lines.push(heading("is proved")),
+        Standing::False(violation) => {
+            lines.push(heading("is false"));
+            lines.extend(trace::lines(&Story::of_violation(violation, source), source));
+        }
+        Standing::Open(None) => lines.push(heading("is open")),
+        Standing::Open(Some(Counterexample { before, rule, arguments, after })) => {
+            lines.push(heading("is open: this step breaks it, from a state that may be unreachable"));
+            let arguments: Vec<_> = arguments.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+            let step = if arguments.is_empty() { rule.clone() } else { format!("{rule}({})", arguments.join(", ")) };
+            for (label, texts) in [("before", &before[..]), ("step", &[step]), ("after", after)] {
+                let labels = [label].into_iter().chain(std::iter::repeat(""));
+                lines.extend(labels.zip(texts).map(|(label, text)| format!("{label:7}{}", plain(text))));
+            }
+        }
+    }
+    lines.push(String::new());
 }
 
 /// The sentences that go with a verdict, each with its label.

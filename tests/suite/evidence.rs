@@ -246,6 +246,15 @@ fn files_of_format_1_still_prove_their_models() {
 }
 
 #[test]
+fn files_of_format_2_still_prove_their_models() {
+    for (name, liveness) in [("german", "on"), ("token", "on"), ("directory", "off")] {
+        let [model, file] =
+            ["proto", "ron"].map(|end| common::repository(&format!("tests/samples/format_2/{name}.{end}")));
+        assert_answer(&common::json(&["check", &model, &file, "--liveness", liveness]), "proved", "");
+    }
+}
+
+#[test]
 fn variables_that_print_alike_are_told_apart() {
     let scratch = Scratch::new();
     scratch.write(

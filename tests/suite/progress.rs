@@ -32,6 +32,25 @@ fn the_shipped_lemmas_prove_progress() {
     }
 }
 
+/// With one node it ends with the line in that node's cache, and so is not free of deadlock.
+#[test]
+fn german2004_drains_by_lemmas_that_count() {
+    let (model, lemmas) = (repository("protocols/german2004.proto"), repository("lemmas/german2004.ron"));
+    for command in [&["check", &model, &lemmas][..], &["prove", &model, "--timeout", "900"]] {
+        assert_eq!(verdict_of(&common::json(&[command, &["--liveness", "on"]].concat()), "drains"), "proved");
+    }
+}
+
+#[test]
+fn a_hang_shows_why_the_rules_that_might_help_are_disabled() {
+    let scratch = Scratch::new();
+    let model = LOCK.replace("taken = false; }", "}")
+        + "var tick: [Pid] bool = false; rule spin(p: Pid) { tick[p] = !tick[p]; }";
+    scratch.write("lock.proto", model);
+    let waits = scratch.json(&["prove", "lock.proto", "--liveness", "on"])["waits"].to_string();
+    assert!(waits.contains("`!taken`, to fire `enter(p = Pid_1)`") && !waits.contains("spin"), "{waits}");
+}
+
 #[test]
 fn a_corrupted_weight_helpful_set_or_witness_is_rejected() {
     let scratch = Scratch::new();

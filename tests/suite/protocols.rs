@@ -58,8 +58,9 @@ fn a_process_starves_unless_the_lock_has_a_queue() {
     assert_eq!(run("explore", "starvation", &["--fairness", "weak", "-D", "QUEUED=true"])["verdict"], "holds");
 }
 
-const CORRECT: [&str; 11] = [
+const CORRECT: [&str; 12] = [
     "directory",
+    "forwarding",
     "german",
     "german2004",
     "flash",

@@ -37,6 +37,11 @@ fn schema() -> Value {
     serde_json::from_slice(&std::fs::read(repository("docs/schema.json")).unwrap()).unwrap()
 }
 
+pub fn conforms(answer: &Value) {
+    let schema = schema();
+    assert_eq!(validate(&schema, &schema, answer), Ok(()), "{answer}");
+}
+
 #[test]
 fn every_verdict_fits_the_schema() {
     let (schema, folder) = (schema(), Scratch::new());

@@ -1,6 +1,7 @@
 //! One pass over the stages: what each leaves for the next, and the ways in which one can end.
 
 use super::Case;
+use super::by_witnesses::Method;
 use super::ledger::{Figures, Record};
 use super::subject::{Form, Subject};
 use crate::budget::{Budget, Stop};
@@ -78,8 +79,11 @@ pub struct Attempt<'a> {
     pub known: Vec<Lemma>,
     /// The clause engine, where it ran out of work.
     pub paused: Option<Search<'a, 'static>>,
-    /// The search for existential lemmas, and whether it has given up.
-    pub hunt: Option<(Hunt<'a>, bool)>,
+    /// The lemmas of the clause engine's last search that did not end in a proof.
+    pub latest: Vec<Lemma>,
+    /// The search for existential lemmas, and the methods that have failed.
+    pub hunt: Option<Hunt<'a>>,
+    pub given_up: Vec<Method>,
     /// The most telling failure so far.
     pub failure: Option<Failure>,
     /// The proof of the subject, and the search that the audit goes on with.
@@ -101,7 +105,9 @@ impl<'a> Attempt<'a> {
             guesses,
             known,
             paused,
+            latest: Vec::new(),
             hunt: None,
+            given_up: Vec::new(),
             failure,
             proved,
             figures,

@@ -3,6 +3,7 @@
 use super::attempt::{Attempt, Failure, Flow, Step};
 use super::subject::Form;
 use super::{Engine, audit};
+use crate::budget::Stop;
 use crate::check;
 use crate::driver::outcome::Obstacle;
 use crate::driver::scope::needs_any_size;
@@ -36,24 +37,24 @@ pub fn search(attempt: &mut Attempt, work: u64) -> Step {
     let system = attempt.system()?;
     match attempt.paused.take() {
         Some(mut search) => {
-            let answer = search.resume(work)?;
+            let answer = search.resume(work);
             judge(attempt, system, search, answer)
         }
         None => prove(attempt, system, &attempt.guesses.clone(), work),
     }
 }
 
-/// As [`search`], with the lemmas of the easier properties and the user's own. The user's can cost
-/// more than the proof, so they lead only now that it needs help.
+/// As [`search`], from the user's own lemmas if there are any. They can cost more than the proof, so
+/// they lead only now that it needs help.
 pub fn from_all_known(attempt: &mut Attempt, work: u64) -> Step {
-    attempt.suggest(attempt.known.clone());
     if attempt.subject.model.hints.is_empty() {
         return search(attempt, work);
     }
+    attempt.suggest(attempt.known.clone());
     let system = attempt.system()?;
     let mut search = begin(attempt, system, &attempt.guesses)?;
     audit::hints(&attempt.subject.model, &mut search, work / 20)?;
-    let answer = search.exclude(&Vec::from_iter(&system.goals), work, true)?;
+    let answer = search.exclude(&Vec::from_iter(&system.goals), work, true);
     judge(attempt, system, search, answer)
 }
 
@@ -69,7 +70,7 @@ pub fn with_unread(attempt: &mut Attempt, work: u64) -> Step {
 /// A search of any of the subject's systems, from the start.
 pub fn prove<'a>(attempt: &mut Attempt<'a>, system: &'a Arc<System>, guesses: &[Lemma], work: u64) -> Step {
     let mut search = begin(attempt, system, guesses)?;
-    let answer = search.exclude(&Vec::from_iter(&system.goals), work, true)?;
+    let answer = search.exclude(&Vec::from_iter(&system.goals), work, true);
     judge(attempt, system, search, answer)
 }
 
@@ -86,12 +87,20 @@ fn judge<'a>(
     attempt: &mut Attempt<'a>,
     system: &'a Arc<System>,
     mut search: Search<'a, 'static>,
-    answer: Answer,
+    answer: Result<Answer, Stop>,
 ) -> Step {
-    match answer {
-        Answer::Excluded(lemmas) => attempt.conclude(check::lemmas(system, lemmas, attempt.budget)?, search, "clauses"),
+    let is_main = attempt.system().is_ok_and(|main| Arc::ptr_eq(main, system));
+    if is_main && !matches!(answer, Ok(Answer::Excluded(_))) {
+        attempt.latest = search.guesses();
+    }
+    match answer? {
+        Answer::Excluded(lemmas) => {
+            let is_read = attempt.case.options.most_work.is_none() && attempt.is_about_all();
+            let lemmas = if is_read { search.polish(lemmas)? } else { lemmas };
+            attempt.conclude(check::lemmas(system, lemmas, attempt.budget)?, search, "clauses")
+        }
         Answer::Open => {
-            if attempt.system().is_ok_and(|main| Arc::ptr_eq(main, system)) {
+            if is_main {
                 attempt.paused = Some(search);
             }
             Err(Failure::OutOfWork)
@@ -101,9 +110,9 @@ fn judge<'a>(
             let reason = format!("no lemmas were found that prove {}", attempt.name_of(goal));
             let mut blocked = attempt.blame(system, goal, reason);
             blocked.is_reached = search.is_real() && system.sorts.len() == 1;
-            if search.is_cut() && attempt.system().is_ok_and(|main| Arc::ptr_eq(main, system)) {
+            if search.is_cut() && is_main {
                 blocked.is_cut = true;
-                attempt.guesses.extend(search.guesses());
+                attempt.guesses.extend_from_slice(&attempt.latest);
             }
             blocked.obstacle = defeat.map(|defeat| Obstacle {
                 rule: defeat.rule,

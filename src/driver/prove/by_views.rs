@@ -85,6 +85,9 @@ pub fn search(attempt: &mut Attempt, work: u64) -> Step {
                 reason += " (variables that nothing reads were left out)";
             }
             attempt.figures = Some(figures(last));
+            if attempt.blocked().is_some() && attempt.is_about_all() {
+                attempt.case.ledger().limits.push(format!("The views show: {reason}."));
+            }
             Err(Failure::Blocked(attempt.blame(system, goal, reason)))
         }
     }

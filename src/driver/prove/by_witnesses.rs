@@ -13,29 +13,62 @@ use crate::evidence::{Body, Lemma};
 use crate::lower::{Data, lower};
 use crate::model::PropertyId;
 use crate::system::System;
+use Method::{Counts, Mining};
 use std::sync::Arc;
+
+/// The two searches for existential lemmas.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    Counts,
+    Mining,
+}
+
+/// For progress, mining is the quicker where it works at once. Each gets one part in so many of the work.
+const PROGRESS: [(Method, u64); 4] = [(Mining, 100), (Counts, 10), (Mining, 1), (Counts, 1)];
 
 /// Whether the clause engine met a goal only by cutting processes from a state.
 pub fn are_lacking(attempt: &Attempt) -> bool {
-    let is_over = attempt.hunt.as_ref().is_some_and(|(_, is_over)| *is_over);
-    by_clauses::apply(attempt) && attempt.blocked().is_some_and(|blocked| blocked.is_cut) && !is_over
+    by_clauses::apply(attempt) && attempt.blocked().is_some_and(|blocked| blocked.is_cut)
 }
 
-pub fn search(attempt: &mut Attempt, work: u64) -> Step {
+pub fn may_count(attempt: &Attempt) -> bool {
+    are_lacking(attempt) && !attempt.given_up.contains(&Counts)
+}
+
+pub fn may_mine(attempt: &Attempt) -> bool {
+    are_lacking(attempt) && !attempt.given_up.contains(&Mining)
+}
+
+pub fn count(attempt: &mut Attempt, work: u64) -> Step {
+    search(attempt, Counts, work)
+}
+
+pub fn mine(attempt: &mut Attempt, work: u64) -> Step {
+    search(attempt, Mining, work)
+}
+
+fn search(attempt: &mut Attempt, method: Method, work: u64) -> Step {
     let system = attempt.system()?;
     let guesses = || [&attempt.guesses[..], &attempt.known].concat();
-    let mut hunt = attempt.hunt.take().map_or_else(|| Hunt::new(system, guesses()), |(hunt, _)| hunt);
-    let found = go_on(attempt, system, &mut hunt, work);
-    let work = hunt.work;
-    attempt.hunt = Some((hunt, !matches!(found, Err(Failure::OutOfWork))));
+    let mut hunt = attempt.hunt.take().unwrap_or_else(|| Hunt::new(system, guesses()));
+    let found = go_on(attempt, system, &mut hunt, method, work);
+    let work = attempt.hunt.insert(hunt).work;
+    attempt.given_up.extend(Some(method).filter(|_| !matches!(found, Err(Failure::OutOfWork))));
     let proved = found?;
     let mut search = by_clauses::begin(attempt, system, proved.lemmas())?;
     search.add_work(work);
     attempt.conclude(proved, search, "clauses")
 }
 
-fn go_on(attempt: &Attempt, system: &Arc<System>, hunt: &mut Hunt, work: u64) -> Result<Proved, Failure> {
-    match hunt.go_on(attempt.case.options.m, work, attempt.budget)? {
+fn go_on(
+    attempt: &Attempt,
+    system: &Arc<System>,
+    hunt: &mut Hunt,
+    method: Method,
+    work: u64,
+) -> Result<Proved, Failure> {
+    let search = if method == Counts { Hunt::by_counts } else { Hunt::by_mining };
+    match search(hunt, attempt.case.options.m, work, attempt.budget)? {
         Finding::Proof(mut lemmas, rankings) => {
             let mut proved = check::proof(system, lemmas.clone(), rankings.clone(), attempt.budget)?;
             // A lemma that was mined early may have been made needless by a later one.
@@ -127,5 +160,15 @@ fn prove_progress(attempt: &Attempt, safety: &Proof, claims: &[PropertyId], work
     }
     let mut hunt = Hunt::new(&system, carried_over(safety.proved.system(), &system, safety.proved.lemmas()));
     hunt.helpful.clone_from(&options.helpful);
-    go_on(attempt, &system, &mut hunt, work)
+    let (mut failure, mut given_up) = (Failure::OutOfWork, Vec::new());
+    for (method, part) in PROGRESS {
+        if !given_up.contains(&method) {
+            match go_on(attempt, &system, &mut hunt, method, work / part) {
+                Err(Failure::OutOfWork) => {}
+                Err(blocked @ Failure::Blocked(_)) => (failure = blocked, given_up.push(method)).0,
+                ending => return ending,
+            }
+        }
+    }
+    Err(failure)
 }

@@ -109,6 +109,11 @@ pub(super) fn carried_over(from: &System, to: &System, lemmas: &[Lemma]) -> Vec<
                 body: Body::Exists { premise: all(premise)?, witnesses: *witnesses, cases, triggers },
             })
         }
+        Body::Counts { premise, cases } => {
+            let all = |literals: &Vec<Literal>| literals.iter().map(literal).collect::<Option<Vec<_>>>();
+            let cases = cases.iter().map(|(count, kind)| Some((*count, all(kind)?))).collect::<Option<_>>()?;
+            Some(Lemma { bound: lemma.bound.clone(), body: Body::Counts { premise: all(premise)?, cases } })
+        }
         Body::Views { .. } => None,
     };
     lemmas.iter().filter_map(lemma).collect()

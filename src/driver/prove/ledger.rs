@@ -7,7 +7,7 @@ use super::subject::Subject;
 use super::wider::Tried;
 use crate::budget::{Budget, Stop};
 use crate::driver::instances::Size;
-use crate::driver::outcome::{Proof, Round, Violation};
+use crate::driver::outcome::{Begun, Lead, Proof, Round, Violation};
 use crate::driver::question::{Question, with_faults};
 use crate::driver::schedule::Scheduler;
 use crate::evidence::{LemmaFile, Widening};
@@ -51,6 +51,13 @@ pub struct Ledger {
     /// Why there is no proof of all the properties, and the figures of the view engine if it ran.
     pub failure: Option<Failure>,
     pub figures: Option<Figures>,
+    /// What a user can work from, if there is no proof.
+    pub begun: Option<Begun>,
+    pub leads: Vec<Lead>,
+    /// Sentences: which lemmas cannot give a proof.
+    pub limits: Vec<String>,
+    /// The name of the proof's present stage.
+    stage: &'static str,
     /// Sentences: what became of the saved lemmas.
     pub on_saved: Vec<String>,
     /// The sizes that were searched in full, and in which no open property fails.
@@ -83,12 +90,33 @@ pub struct Case {
     pub scheduler: Scheduler,
     /// For a run within another: what made its model, and the most work of a stage that seeks a proof.
     pub widening: Option<(Widening, u64)>,
+    /// The budget of the proof's lane, which outlasts that of its stages by the time to take stock.
+    pub spare: Budget,
     ledger: Mutex<Ledger>,
 }
 
 impl Case {
-    pub fn new(question: Question, asked: Vec<PropertyId>, options: Options, scheduler: Scheduler) -> Self {
-        Case { question, asked, options, scheduler, widening: None, ledger: Mutex::default() }
+    pub fn new(
+        question: Question,
+        asked: Vec<PropertyId>,
+        options: Options,
+        scheduler: Scheduler,
+        spare: Budget,
+    ) -> Self {
+        Case { question, asked, options, scheduler, spare, widening: None, ledger: Mutex::default() }
+    }
+
+    pub fn enter(&self, stage: &'static str, budget: &Budget) {
+        self.ledger().stage = stage;
+        budget.progress(String::new);
+    }
+
+    /// One line for both lanes, from an engine's own. While the proof goes on, only its engines are heard.
+    pub fn status(&self, is_of_proof: bool, message: &str) -> Option<String> {
+        let ledger = self.ledger();
+        let searched = ledger.searched.last().copied().flatten().map(|n| format!("no bug up to N = {n}"));
+        let parts = [ledger.stage, message].into_iter().chain(searched.as_deref()).filter(|part| !part.is_empty());
+        (is_of_proof || ledger.stage.is_empty()).then(|| parts.collect::<Vec<_>>().join("; "))
     }
 
     /// The saved lemmas, if they speak of this run's model.

@@ -18,6 +18,7 @@ mod refute;
 mod saved;
 mod sequel;
 mod stages;
+mod stock;
 mod subject;
 mod twin;
 mod verdict;
@@ -38,6 +39,8 @@ use verdict::Ending;
 
 /// How long the branches get after a proof, with a quarter of its time. This decides no verdict.
 const BRANCH_TIME: Duration = Duration::from_secs(3);
+/// How long before the deadline the search for a proof ends at most, to take stock.
+const STOCK_TIME: Duration = Duration::from_secs(3);
 /// The memory at which the search for bugs gives up when the user sets no limit.
 const DEFAULT_SEARCH_MEMORY: usize = 4 << 30;
 
@@ -60,6 +63,8 @@ pub struct Options {
     pub m: Option<u8>,
     pub strict: bool,
     pub saved: Option<LemmaFile>,
+    /// What a run without a proof has left: more guesses, if the saved lemmas fail.
+    pub begun: Option<LemmaFile>,
     /// Give the strongest set of views in place of readable lemmas.
     pub keep_views: bool,
     pub strengthen_variables: Vec<String>,
@@ -76,11 +81,12 @@ impl Options {
         let mut file = LemmaFile::new(model, source, proved.system(), proved.lemmas());
         file.layout.clone_from(layout);
         file.widening.clone_from(widening);
-        let saved = Some(file);
+        let (saved, begun) = (Some(file), None);
         let (engine, m, strict, keep_views, strengthen_variables, strengthen_rules) = Default::default();
         let most_work = Some(most_work);
         Options {
             saved,
+            begun,
             most_work,
             engine,
             m,
@@ -129,18 +135,27 @@ fn run(question: Question, options: &Options, limits: &Budget) -> Result<Outcome
     // The search for bugs gives up first, and leaves the proof room to go on.
     let memory = limits.memory().map_or(DEFAULT_SEARCH_MEMORY, |limit| limit / 4 * 3);
     Scheduler::run(limits, Lane::Proof.share(), |scheduler, budget| {
-        let case = Arc::new(Case::new(question, asked, options.clone(), scheduler.clone()));
+        let case = Arc::new(Case::new(question, asked, options.clone(), scheduler.clone(), budget.clone()));
+        let status = |is_of_proof| {
+            let case = Arc::downgrade(&case);
+            move |message: &str| case.upgrade()?.status(is_of_proof, message)
+        };
         stages::run(Lane::Opening, &case, budget)?;
         for lane in [Lane::Sizes, Lane::Walks].into_iter().filter(|_| options.most_work.is_none()) {
-            let case = case.clone();
-            scheduler.add(lane.share(), memory, move |budget| _ = stages::run(lane, &case, budget));
+            let (case, status) = (case.clone(), status(false));
+            scheduler
+                .add(lane.share(), memory, move |budget| _ = stages::run(lane, &case, &budget.rewording(None, status)));
         }
+        let time = limits.time_left().unwrap_or(DEFAULT_TIME);
+        let timely =
+            &budget.rewording(options.most_work.is_none().then(|| time - STOCK_TIME.min(time / 16)), status(true));
         if wider::is_required(&case) {
-            wider::lane(&case, budget);
+            wider::lane(&case, timely);
         } else {
-            stages::run(Lane::Proof, &case, budget)?;
+            stages::run(Lane::Proof, &case, timely)?;
         }
-        let proof = budget.stopped();
+        let proof = timely.stopped();
+        case.enter("", timely);
         if options.most_work.is_none() {
             larger::search(&case, budget);
         }

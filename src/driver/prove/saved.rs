@@ -47,7 +47,8 @@ pub fn recheck(attempt: &mut Attempt, _: u64) -> Step {
     match proved {
         Ok(proved) => attempt.conclude(proved, by_clauses::begin(attempt, system, &lemmas)?, "saved"),
         Err(_) => {
-            attempt.suggest(lemmas);
+            let begun = attempt.case.options.begun.iter().flat_map(|begun| begun.resolve(system)).flatten();
+            attempt.suggest(lemmas.into_iter().chain(begun).collect());
             Ok(Flow::Next)
         }
     }

@@ -6,8 +6,8 @@
 
 use super::attempt::{Attempt, Failure, Flow, Step};
 use super::subject::Subject;
-use super::{Case, audit, by_clauses, by_views, by_witnesses, easy, encoding, guided, refute, saved, wider};
-use crate::budget::Budget;
+use super::{Case, audit, by_clauses, by_views, by_witnesses, easy, encoding, guided, refute, saved, stock, wider};
+use crate::budget::{Budget, Stop};
 use crate::driver::schedule::Share;
 use crate::driver::start;
 use crate::source::Diagnostic;
@@ -54,17 +54,20 @@ const STAGES: &[(Lane, &str, Condition, Action, u64)] = &[
     (Proof,   "easy properties",      easy::may_exist,              easy::settle,                 15_000),
     (Proof,   "every address again",  wider::may_help,              wider::search,                300_000),
     (Proof,   "smaller arrays",       guided::lacks_guesses,        guided::by_smaller_arrays,    150_000),
-    (Proof,   "more clauses",         by_clauses::are_open,         by_clauses::search,           135_000),
-    (Proof,   "existential lemmas",   by_witnesses::are_lacking,    by_witnesses::search,         300_000),
+    (Proof,   "more clauses",         by_clauses::are_open,         by_clauses::search,           600_000),
+    (Proof,   "counts",               by_witnesses::may_count,      by_witnesses::count,          600_000),
+    (Proof,   "existential lemmas",   by_witnesses::may_mine,       by_witnesses::mine,           300_000),
     (Proof,   "declared data",        by_clauses::vary_data,        by_clauses::at_declared_size, 150_000),
     (Proof,   "unread variables",     by_clauses::are_blocked,      by_clauses::with_unread,      150_000),
     (Proof,   "abstraction",          guided::may_abstract,         guided::by_abstraction,       150_000),
     (Proof,   "harder properties",    easy::may_exist,              easy::settle,                 150_000),
     (Proof,   "clauses from hints",   by_clauses::are_open,         by_clauses::from_all_known,   3_000_000),
-    (Proof,   "more witnesses",       by_witnesses::are_lacking,    by_witnesses::search,         3_000_000),
+    (Proof,   "more counts",          by_witnesses::may_count,      by_witnesses::count,          3_000_000),
+    (Proof,   "more witnesses",       by_witnesses::may_mine,       by_witnesses::mine,           3_000_000),
     (Proof,   "layout again",         encoding::is_blamed,          encoding::refine,             0),
     (Proof,   "views",                by_views::apply,              by_views::search,             150_000),
     (Proof,   "enough processes",     encoding::may_lack_processes, encoding::grant_processes,    0),
+    (Proof,   "stock",                stock::is_due,                stock::take,                  0),
     (Proof,   "the other properties", has_failed,                   easy::set_aside,              0),
     (Proof,   "audit",                audit::is_loose,              audit::briefly,               300),
     (Proof,   "strict audit",         audit::is_strict,             audit::strictly,              3_000_000),
@@ -107,6 +110,9 @@ fn pass(lane: Lane, attempt: &mut Attempt) -> Result<Option<Subject>, Diagnostic
         } else if is_spared || attempt.case.options.skip.contains(&name) || !when(attempt) {
             continue;
         }
+        if lane == Proof {
+            attempt.case.enter(name, attempt.budget);
+        }
         match what(attempt, work.min(most)) {
             Ok(Flow::Next) => {}
             Ok(Flow::Again(subject)) => return Ok(Some(*subject)),
@@ -114,6 +120,9 @@ fn pass(lane: Lane, attempt: &mut Attempt) -> Result<Option<Subject>, Diagnostic
             Err(_) if attempt.budget.stopped().is_some() => break,
             Err(failure) => attempt.fail(failure),
         }
+    }
+    if lane == Proof && attempt.budget.stopped() == Some(Stop::Timeout) && stock::is_due(attempt) {
+        stock::take(attempt, 0).ok();
     }
     Ok(None)
 }

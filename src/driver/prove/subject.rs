@@ -23,6 +23,10 @@ impl Form {
     pub const GENERAL: Form = Form { data: Data::AnySize, is_whole: false };
     pub const DECLARED: Form = Form { data: Data::Fixed, is_whole: false };
 
+    fn position(self) -> usize {
+        2 * usize::from(self.data == Data::Fixed) + usize::from(self.is_whole)
+    }
+
     pub fn whole(self) -> Form {
         Form { is_whole: true, ..self }
     }
@@ -106,8 +110,11 @@ impl Subject {
             let system = lower(&self.model, &self.claims(), form.data, budget);
             system.map(Arc::new).map_err(|cause| budget.stopped().map_or(Failure::Refused(cause), Failure::Stopped))
         };
-        let cell = &self.systems[2 * usize::from(form.data == Data::Fixed) + usize::from(form.is_whole)];
-        cell.get_or_init(lowered).as_ref().map_err(Failure::clone)
+        self.systems[form.position()].get_or_init(lowered).as_ref().map_err(Failure::clone)
+    }
+
+    pub fn is_lowered(&self, form: Form) -> bool {
+        self.systems[form.position()].get().is_some_and(Result::is_ok)
     }
 
     /// The whole system, if it has variables that this form leaves out. A lemma may need one.

@@ -4,7 +4,7 @@ use super::Case;
 use super::attempt::Failure;
 use super::ledger::{Ledger, Rank, Record};
 use crate::budget::Stop;
-use crate::driver::outcome::{Answer, Outcome, Verdict};
+use crate::driver::outcome::{Answer, Begun, Lead, Outcome, Proof, Verdict};
 use crate::driver::schedule::DEFAULT_TIME;
 use crate::driver::scope;
 use crate::lower::Obstacle;
@@ -147,6 +147,22 @@ fn describe_failure(case: &Case, ledger: &Ledger, ending: &Ending, outcome: &mut
         }
         _ => {}
     }
+    let of_record = |Record { proof: Proof { proved, model, layout, .. }, .. }: &Record| Begun {
+        model: model.clone(),
+        system: proved.system().clone(),
+        layout: layout.clone(),
+        lemmas: proved.lemmas().to_vec(),
+    };
+    outcome.begun = ledger
+        .begun
+        .clone()
+        .or_else(|| ledger.record.as_ref().filter(|record| record.proof.widening.is_none()).map(of_record))
+        .filter(|begun| !begun.lemmas.is_empty());
+    let is_open = |lead: &&Lead| {
+        lead.is_hint || !outcome.properties.iter().any(|it| it.name == lead.name && it.answer.proof().is_some())
+    };
+    outcome.leads = ledger.leads.iter().filter(is_open).cloned().collect();
+    outcome.notes.extend_from_slice(&ledger.limits);
     if let Some(figures) = &ledger.figures {
         outcome.statistics.clone_from(&figures.statistics);
     }

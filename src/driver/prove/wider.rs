@@ -17,12 +17,13 @@ use crate::source::Diagnostic;
 /// The work of a stage in the first round over the widenings.
 const FIRST_ROUND: u64 = 15_000;
 /// The stages that only a round with no limit has.
-const LAST_RESORTS: [&str; 8] = [
+const LAST_RESORTS: [&str; 9] = [
     "easy properties",
     "smaller arrays",
     "declared data",
     "unread variables",
     "harder properties",
+    "more counts",
     "more witnesses",
     "views",
     "the other properties",
@@ -191,7 +192,7 @@ fn turn(case: &Case, widening: &Widening, properties: &[PropertyId], work: u64, 
         skip.extend(["more clauses", "clauses from hints"]);
     }
     let options = Options { skip, ..case.options.clone() };
-    let mut inner = Case::new(question, asked, options, case.scheduler.clone());
+    let mut inner = Case::new(question, asked, options, case.scheduler.clone(), case.spare.clone());
     inner.widening = Some((widening.clone(), work));
     let error = stages::run(Lane::Proof, &inner, budget).err();
     let mut found = inner.ledger();

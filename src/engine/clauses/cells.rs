@@ -180,6 +180,13 @@ impl<'s> Cells<'s> {
         }
     }
 
+    /// Whether a test says that a count is high. A lower count allows no fewer steps, so no cube needs that.
+    pub fn is_idle(&self, (id, mask): Test) -> bool {
+        let is_count =
+            |variable: VariableId| !self.system[variable].is_input && self.system[variable].path.0.is_empty();
+        mask != NO && matches!(self[id], Cell::Place(variable, _) if is_count(variable))
+    }
+
     fn rename_place(&mut self, place: CellId, renaming: &Renaming) -> Option<CellId> {
         let (variable, indices) = self.parts(place);
         let indices: SmallVec<[u8; 2]> = indices.iter().map(|&index| renaming[usize::from(index)]).collect();

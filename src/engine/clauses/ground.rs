@@ -39,6 +39,17 @@ pub struct Instance {
     pub slots: u8,
 }
 
+impl Instance {
+    /// With only the first arguments known, beside a cube of `slots` processes.
+    pub fn beginning(&self, known: usize, slots: u8) -> Instance {
+        let mut arguments = self.arguments.clone();
+        arguments[known..].fill(Value::Unknown);
+        let taken =
+            arguments.iter().filter_map(|value| if let Value::Slot(slot) = value { Some(slot + 1) } else { None });
+        Instance { slots: taken.fold(slots, u8::max), arguments }
+    }
+}
+
 /// Every instance of a step beside a cube of `slots` processes. New slots are taken in order.
 pub fn instances(step: &Step, slots: u8) -> Vec<Instance> {
     let mut all = vec![Instance { arguments: SmallVec::new(), slots }];
@@ -235,7 +246,7 @@ impl<'s> Ground<'s> {
         let code = |bound: &BoundId| match self.bound[bound.index()] {
             Value::Atom(atom) => atom.0 + u32::from(MAX_SLOTS),
             Value::Slot(slot) => slot.into(),
-            _ => unreachable!("a logical variable is an atom or a slot"),
+            _ => u32::MAX,
         };
         (term, self.slots, self.cells.system.terms.free(term).iter().map(code).collect())
     }

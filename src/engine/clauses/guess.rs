@@ -1,88 +1,55 @@
 //! Shrinks a cube that must be excluded to a small one that no sample is in.
 
-use super::cells::{ATOMS, Cells, Cube, DROPPED, MAX_SLOTS, OTHER, SLOTS, bits, is_expressible};
+use super::cells::{ATOMS, Cells, Cube, DROPPED, MAX_SLOTS, OTHER, SLOTS, bits, is_expressible, slot_bit};
+use super::cover::Cover;
 use super::samples::Samples;
 
-/// The exact search for a smallest cube stops at this many tests; a greedy one goes on from there.
-const EXACT_TESTS: usize = 5;
-/// The most partial cubes that the exact search looks at.
-const EXACT_WORK: usize = 4_000;
+/// What a test or a process adds to the cost of a guess.
+const COST: u32 = 32;
 
-/// The rows that pass each test of one cube.
-struct Columns {
-    rows: Vec<u64>,
-    passing: Vec<Vec<u64>>,
-    work: usize,
+/// Which lemmas may be guessed.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub processes: u8,
+    /// The most tests in a guess from a whole state. With none, whole states are not looked at.
+    pub tests: usize,
 }
 
-impl Columns {
-    /// The first row from `word` on that passes all the chosen tests.
-    fn survivor(&self, chosen: &[usize], word: usize) -> Option<usize> {
-        (word..self.rows.len()).find_map(|word| {
-            let passing = chosen.iter().fold(self.rows[word], |rows, &test| rows & self.passing[test][word]);
-            (passing != 0).then(|| word * 64 + passing.trailing_zeros() as usize)
-        })
+impl Shape {
+    pub fn least(most: u8) -> Self {
+        Shape { processes: most.min(2), tests: 3 }
     }
 
-    /// Extends `chosen` by up to `more` tests so that no row passes. Some test must fail the
-    /// first row that still passes, which leaves few to try.
-    fn cover(&mut self, chosen: &mut Vec<usize>, more: usize, word: usize, tried: &mut [bool]) -> bool {
-        self.work += 1;
-        let Some(row) = self.survivor(chosen, word) else { return true };
-        if more == 0 || self.work > EXACT_WORK {
-            return false;
-        }
-        let failing =
-            (0..self.passing.len()).filter(|&test| !tried[test] && self.passing[test][row / 64] >> (row % 64) & 1 == 0);
-        let failing: smallvec::SmallVec<[usize; 16]> = failing.collect();
-        for &test in &failing {
-            chosen.push(test);
-            if self.cover(chosen, more - 1, row / 64, tried) {
-                return true;
+    /// One more process, or else longer lemmas.
+    pub fn next(self, most: u8) -> Option<Self> {
+        match self {
+            Shape { tests: 0, .. } => Some(Shape::least(most)),
+            Shape { processes, tests } if processes < most => {
+                Some(Shape { processes: processes + 1, tests: tests.max(usize::from(processes) + 1) })
             }
-            chosen.pop();
-            tried[test] = true;
+            Shape { tests, .. } => (tests < 5).then_some(Shape { tests: tests + 2, ..self }),
         }
-        failing.iter().for_each(|&test| tried[test] = false);
-        false
-    }
-
-    /// Fewer than `limit` tests that no row passes together.
-    fn smallest(&mut self, limit: usize) -> Option<Vec<usize>> {
-        let mut all: Vec<_> = (0..self.passing.len()).collect();
-        if self.survivor(&all, 0).is_some() {
-            return None;
-        }
-        for size in 0..limit.min(EXACT_TESTS + 1) {
-            let mut chosen = Vec::new();
-            if self.cover(&mut chosen, size, 0, &mut vec![false; all.len()]) {
-                return Some(chosen);
-            }
-        }
-        for at in (0..all.len()).rev() {
-            let test = all.remove(at);
-            if self.survivor(&all, 0).is_some() {
-                all.insert(at, test);
-            }
-        }
-        (all.len() < limit).then_some(all)
     }
 }
 
-/// A cube over at most `most` processes that contains `cube` and no sample, with the fewest tests
-/// and processes together.
-pub fn shrink(cube: &Cube, most: u8, samples: &mut Samples, cells: &mut Cells) -> Option<Cube> {
+/// The cheapest cube of a shape that contains `cube` and no sample. A test that few samples pass costs
+/// more, as chance alone may keep them out, and so does one that is not in `own`.
+pub fn shrink<'s>(
+    cube: &Cube,
+    own: &Cube,
+    shape: Shape,
+    samples: &mut Samples<'s>,
+    cells: &mut Cells<'s>,
+) -> Option<Cube> {
     let mut subsets: Vec<u16> =
-        (0..1 << cube.slots).filter(|subset: &u16| subset.count_ones() <= most.into()).collect();
+        (0..1 << cube.slots).filter(|subset: &u16| subset.count_ones() <= shape.processes.into()).collect();
     subsets.sort_by_key(|subset| subset.count_ones());
-    let mut best: Option<Cube> = None;
+    let (mut best, mut limit, longest) = (None, u32::MAX, if cube == own { usize::MAX } else { shape.tests });
     for subset in subsets {
         let slots = subset.count_ones() as u8;
-        let limit = best
-            .as_ref()
-            .map_or(usize::MAX, |best| (best.tests.len() + usize::from(best.slots)).saturating_sub(slots.into()));
+        let base = COST * u32::from(slots);
         // A cube over more processes than this is worth its cost only when there is no other.
-        if limit <= usize::from(slots) || (slots > 2 && best.is_some()) {
+        if limit <= base + COST * u32::from(slots) || (slots > 2 && best.is_some()) {
             break;
         }
         let mut renaming = [DROPPED; MAX_SLOTS as usize];
@@ -90,43 +57,57 @@ pub fn shrink(cube: &Cube, most: u8, samples: &mut Samples, cells: &mut Cells) -
             .filter(|slot| subset >> slot & 1 == 1)
             .zip(0..)
             .for_each(|(old, new)| renaming[usize::from(old)] = new);
-        let part = cells.rename_cube(cube, slots, &renaming);
-        let passing = part.tests.iter().map(|&test| samples.passing(slots, test, cells)).collect();
-        if let Some(chosen) = (Columns { rows: samples.rows(slots), passing, work: 0 }).smallest(limit) {
-            best = Some(Cube::new(slots, chosen.into_iter().map(|test| part.tests[test])));
+        let (part, own) = (cells.rename_cube(cube, slots, &renaming), cells.rename_cube(own, slots, &renaming));
+        let (table, source) = samples.table(slots, cells);
+        let rows = table.rows.len();
+        let columns = table.columns(&part.tests, source);
+        let mut tests: Vec<_> = columns
+            .iter()
+            .zip(part.tests.iter().copied())
+            .filter(|(column, _)| column.count < rows)
+            .map(|(column, test)| {
+                let rarity = ((rows + 1) * (rows + 1) / ((column.count + 1) * (column.count + 1))).ilog2();
+                let is_foreign = own.tests.iter().all(|other| other.0 != test.0);
+                let cost = COST + rarity * u32::from(shape.tests > 0) + u32::from(is_foreign) * COST / 4;
+                ((&column.words[..], cost), test)
+            })
+            .collect();
+        tests.sort_by_key(|test| test.0.1);
+        let (columns, tests): (Vec<_>, Vec<_>) = tests.into_iter().unzip();
+        if let Some((chosen, cost)) = Cover::cheapest(rows, &columns, longest, limit - base) {
+            (best, limit) = (Some(Cube::new(slots, chosen.into_iter().map(|test| tests[test]))), base + cost);
         }
     }
     best
 }
 
-fn count(rows: &[u64]) -> u64 {
-    rows.iter().map(|word| u64::from(word.count_ones())).sum()
-}
-
-/// Lets each test allow every further value that keeps the samples out. A value so rare that
-/// chance alone would keep it out is left alone, as it makes for wrong guesses.
-pub fn widen(cube: &mut Cube, caution: u64, samples: &mut Samples, cells: &Cells) {
+/// Lets each test allow every further value that keeps the samples out. With caution, a value so
+/// rare that chance alone would keep it out is left alone, as it makes for wrong guesses.
+pub fn widen<'s>(cube: &mut Cube, caution: u64, samples: &mut Samples<'s>, cells: &Cells<'s>) {
+    let (table, source) = samples.table(cube.slots, cells);
     for at in 0..cube.tests.len() {
         let (cell, mask) = cube.tests[at];
         let full = cells.full[cell.index()];
         if (full & !mask).count_ones() < 2 {
             continue;
         }
-        let mut rows = samples.rows(cube.slots);
-        for (_, &test) in cube.tests.iter().enumerate().filter(|(other, _)| *other != at) {
-            rows.iter_mut().zip(samples.passing(cube.slots, test, cells)).for_each(|(word, passing)| *word &= passing);
+        let mut rows: Vec<_> = (0..table.words()).map(|word| table.all(word)).collect();
+        for (_, column) in table.columns(&cube.tests, source).iter().enumerate().filter(|(other, _)| *other != at) {
+            rows.iter_mut().zip(&column.words).for_each(|(word, passing)| *word &= passing);
         }
-        let (all, others) = (count(&samples.rows(cube.slots)), count(&rows));
+        let count = |rows: &[u64]| rows.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
+        let (all, others) = (table.rows.len() as u64, if caution > 0 { count(&rows) } else { 0 });
         let is_apart = |column: &[u64]| {
-            column.iter().zip(&rows).all(|(a, b)| a & b == 0) && count(column) * others >= caution * all
+            column.iter().zip(&rows).all(|(a, b)| a & b == 0)
+                && (caution == 0 || count(column) * others >= caution * all)
         };
-        let columns = samples.columns(cube.slots, cell, cells).iter();
+        let columns = table.values(cell, source).iter();
         let seen = if caution == 0 {
             columns.filter(|(_, column)| !is_apart(column)).fold(0, |seen, column| seen | column.0)
         } else {
             full & !columns.filter(|(_, column)| is_apart(column)).fold(mask, |apart, column| apart | column.0)
         };
-        let absent = (0..cube.slots).fold(full & SLOTS, |absent, slot| absent & !super::cells::slot_bit(slot));
+        let absent = (0..cube.slots).fold(full & SLOTS, |absent, slot| absent & !slot_bit(slot));
         let widest = if seen & OTHER == 0 { full & !seen | absent } else { full & !seen & !(SLOTS & !mask) };
         let atoms_only = bits(widest & ATOMS).fold(mask, |mask, bit| mask | bit);
         cube.tests[at].1 =

@@ -1,11 +1,11 @@
 //! Turns a counterexample into a new lemma, or into a sample that refutes an old one.
 
 use super::Search;
-use super::cells::{ATOMS, Cell, CellId, Cube, DROPPED, MAX_SLOTS, OTHER, Renaming, SLOTS, Test, YES, slot_bit};
+use super::cells::{Cell, CellId, Cube, DROPPED, MAX_SLOTS, Renaming, Test, YES};
 use super::ground::Value;
-use super::guess::{shrink, widen};
+use super::guess::{Shape, shrink, widen};
 use super::prover::{Counterexample, Question};
-use super::samples::{Cut, Origin, PATIENCE, Samples};
+use super::samples::{Cut, Origin, PATIENCE};
 use super::state::{Datum, MEMBER, Machine, State};
 use crate::budget::Stop;
 use crate::engine::oracle::{Seen, View};
@@ -38,39 +38,16 @@ impl<'s> Search<'s, '_> {
                 .collect();
         }
         let compares_pointers = |cell| matches!(cells[cell], Cell::Same(a, _) if cells.domain(a).sort.is_some());
-        tests.retain(|&(cell, _)| !(cells.is_input(cell) || self.oracle.is_some() && compares_pointers(cell)));
+        tests.retain(|&(cell, mask)| {
+            !(cells.is_input(cell) || cells.is_idle((cell, mask)) || self.oracle.is_some() && compares_pointers(cell))
+        });
         Cube::new(cube.slots, tests)
     }
 
-    /// The whole state of the last complete counterexample, which lies in `cube`.
-    pub(super) fn whole_state(&mut self, cube: &Cube) -> Cube {
-        let (slots, mut tests) = (cube.slots, cube.tests.to_vec());
-        for variable in self.prover.system.state_variables() {
-            for indices in self.samples.machine.indices(slots, variable) {
-                let cell = self.prover.ground.cells.place(variable, &indices);
-                let full = self.prover.cells().full[cell.index()];
-                let outside = (0..slots).fold(full & !ATOMS, |mask, slot| mask & !slot_bit(slot));
-                let value = self.prover.model_value(slots, cell).unwrap_or(if full & ATOMS == 0 { OTHER } else { 1 });
-                tests.push((cell, if value == OTHER { outside } else { value }));
-            }
-        }
-        for (a, b) in (0..slots)
-            .flat_map(|a| (a + 1..slots).map(move |b| (a, b)))
-            .filter(|_| self.prover.system[self.prover.system.process_sort].ordered)
-        {
-            let (cell, _) = self.prover.ground.cells.before(a, b, true);
-            tests.push((cell, self.prover.model_value(slots, cell).unwrap_or(YES)));
-        }
-        Cube::new(slots, tests)
-    }
-
     /// A small cube that contains `cube`, and that holds no sample and no initial state.
-    ///
-    /// The cube has only the literals that a counterexample to induction rests on. Its whole state
-    /// would give a fifth fewer lemmas for FLASH with data, but take up to ten times as long.
-    pub(super) fn guess(&mut self, cube: &Cube) -> Result<Option<Cube>, Stop> {
+    pub(super) fn guess(&mut self, cube: &Cube, own: &Cube, shape: Shape) -> Result<Option<Cube>, Stop> {
         loop {
-            let Some(mut guess) = shrink(cube, self.most, &mut self.samples, &mut self.prover.ground.cells) else {
+            let Some(mut guess) = shrink(cube, own, shape, &mut self.samples, &mut self.prover.ground.cells) else {
                 return Ok(None);
             };
             let known = self.samples.states.len();
@@ -83,7 +60,7 @@ impl<'s> Search<'s, '_> {
             widen(&mut guess, self.caution, &mut self.samples, self.prover.cells());
             if self.taboo.contains(&guess) {
                 guess = cube.clone();
-                if self.taboo.contains(&guess) || guess.slots > self.most {
+                if self.taboo.contains(&guess) || guess.slots > shape.processes || cube != own {
                     return Ok(None);
                 }
             }
@@ -116,7 +93,7 @@ impl<'s> Search<'s, '_> {
         state
     }
 
-    fn arguments(counter: &Counterexample, processes: &Renaming) -> Vec<Datum> {
+    pub(super) fn arguments(counter: &Counterexample, processes: &Renaming) -> Vec<Datum> {
         let datum = |value: &Value| match *value {
             Value::Atom(atom) => atom.0,
             Value::Slot(slot) => MEMBER + Datum::from(processes[usize::from(slot)]),
@@ -131,60 +108,12 @@ impl<'s> Search<'s, '_> {
             if let Some(counter) =
                 self.prover.refute(start, cube, Question::Initial, (0, true), &mut Default::default())?
             {
-                let (blank, processes) = self.inputs_of(start, &counter);
+                let (blank, processes) = self.modelled(start, &counter);
                 self.samples.machine.is_enabled(start, &Self::arguments(&counter, &processes), &blank);
                 return Ok(Some(self.samples.machine.fire(start, &blank)));
             }
         }
         Ok(None)
-    }
-
-    /// A blank state with the free choices of a counterexample, and the process in each slot.
-    fn inputs_of(&mut self, start: &'s Step, counter: &Counterexample) -> (State, Renaming) {
-        let (slots, machine, prover) = (counter.cube.slots, &mut self.samples.machine, &mut self.prover);
-        let mut processes = [DROPPED; MAX_SLOTS as usize];
-        for slot in 0..slots {
-            let earlier = (0..slots).filter(|&other| other != slot).filter(|&other| {
-                let (cell, mask) = prover.ground.cells.before(other, slot, true);
-                prover.model_value(slots, cell).unwrap_or(YES) == mask
-            });
-            processes[usize::from(slot)] = earlier.count() as u8;
-        }
-        let (mut state, inputs) = (machine.blank(slots), machine.inputs(start).to_vec());
-        machine.choose(&inputs, &mut state);
-        let (cells, Some(model)) = (prover.cells(), prover.model(slots)) else { return (state, processes) };
-        let address = |cell: CellId| {
-            let (variable, indices) = cells.parts(cell);
-            machine.address(slots, variable, indices.iter().map(|&slot| processes[usize::from(slot)]))
-        };
-        let places = counter.cube.tests.iter().flat_map(|&(cell, _)| match cells[cell] {
-            Cell::Place(..) => vec![cell],
-            Cell::Same(a, b) => vec![a, b],
-            Cell::Before(..) => Vec::new(),
-        });
-        for place in places {
-            state.cells[address(place)] = match model.value(place).unwrap_or(OTHER) {
-                bit if bit & ATOMS != 0 => cells.domain(place).atoms[bit.trailing_zeros() as usize].0,
-                bit if bit & SLOTS != 0 => {
-                    MEMBER + Datum::from(processes[(bit / slot_bit(0)).trailing_zeros() as usize])
-                }
-                _ if cells.system.points(cells.domain(place)) => MEMBER + Datum::from(MAX_SLOTS) + place.0,
-                _ => MEMBER + place.0,
-            };
-        }
-        let equal = counter.cube.tests.iter().filter_map(|&(cell, mask)| match cells[cell] {
-            Cell::Same(a, b) if mask == YES => Some((address(a), address(b))),
-            _ => None,
-        });
-        for (a, b) in equal {
-            let (kept, replaced) = (state.cells[a], state.cells[b]);
-            state
-                .cells
-                .iter_mut()
-                .filter(|value| **value == replaced && replaced >= MEMBER)
-                .for_each(|value| *value = kept);
-        }
-        (state, processes)
     }
 
     /// Fires a counterexample's step from a sample, into the cube that it breaks. A guard over all
@@ -211,11 +140,7 @@ impl<'s> Search<'s, '_> {
                     continue;
                 }
                 let next = machine.fire(step, &state);
-                if !into
-                    .tests
-                    .iter()
-                    .all(|&(cell, mask)| Samples::value(machine, &next, cells, cell, &viewed) & mask != 0)
-                {
+                if !into.tests.iter().all(|&(cell, mask)| machine.seen(&next, cells, cell, &viewed) & mask != 0) {
                     continue;
                 } else if state.processes == whole.processes {
                     return Some((next, origin));

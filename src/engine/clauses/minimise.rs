@@ -1,9 +1,17 @@
 //! Drops lemmas, each with all that stop being inductive without it, while the goals stay excluded.
 
+use super::guess::Shape;
 use super::prover::Question;
 use super::theory::{LemmaId, Support};
 use super::{Owner, Search};
 use crate::budget::Stop;
+use crate::evidence::Lemma;
+
+/// So few are quickly read, and are not polished.
+const FEW_LEMMAS: usize = 90;
+/// The obligations that each lemma fewer is worth, and the most of a proof, or of its polish, after which a round begins.
+const WORK_PER_LEMMA: u64 = 600;
+const MOST_POLISH: u64 = 30_000;
 
 impl Search<'_, '_> {
     /// The lemmas that the obligations of some goals rest on, nearest first.
@@ -23,7 +31,50 @@ impl Search<'_, '_> {
         needed
     }
 
-    pub(super) fn minimise(&mut self, roots: &[Owner]) -> Result<(), Stop> {
+    pub(super) fn needed_lemmas(&mut self, roots: &[Owner]) -> Vec<Lemma> {
+        let needed = self.needed(roots).into_iter();
+        let mut lemmas: Vec<_> =
+            needed.map(|lemma| self.prover.ground.cells.lemma(&self.prover.cubes[lemma.index()])).collect();
+        lemmas.sort();
+        lemmas
+    }
+
+    /// The lemmas of the proof that was just found, or fewer. Each round sets some aside and finds others in their
+    /// place, from whole states and with all the samples that are known by now. Rounds go on while they pay.
+    pub fn polish(&mut self, mut best: Vec<Lemma>) -> Result<Vec<Lemma>, Stop> {
+        let (roots, began, count, shape) = (self.roots(), self.prover.work, best.len(), self.shape);
+        if began > MOST_POLISH || count <= FEW_LEMMAS || self.oracle.is_some() {
+            return Ok(best);
+        }
+        (self.quest.phase_end, self.caution) = (u64::MAX, 0);
+        if shape.tests == 0 {
+            self.shape = Shape { processes: best.iter().map(Lemma::arity).max().unwrap_or(0), ..Shape::least(0) };
+        }
+        self.is_thorough = true;
+        while best.len() > FEW_LEMMAS
+            && self.prover.work - began <= ((count - best.len()) as u64 * WORK_PER_LEMMA).min(MOST_POLISH)
+        {
+            for lemma in self.needed(&roots) {
+                self.prover.active[lemma.index()] = self.samples.machine.random.u8(..10) >= 3;
+            }
+            let known = self.lemmas.len();
+            if self.settle(&roots, began + 2 * MOST_POLISH)?.is_some() {
+                // What goes on from this search finds the proof in it.
+                self.prover.active.fill(false);
+                self.suggest(&best)?;
+                break;
+            }
+            self.minimise(&roots, known)?;
+            if self.needed(&roots).len() < best.len() {
+                best = self.needed_lemmas(&roots);
+            }
+        }
+        self.is_thorough = false;
+        Ok(best)
+    }
+
+    /// The lemmas before `known` go first, and of those the least used.
+    pub(super) fn minimise(&mut self, roots: &[Owner], known: usize) -> Result<(), Stop> {
         let mut essential = vec![false; self.prover.cubes.len()];
         loop {
             let mut needed = self.needed(roots);
@@ -32,8 +83,13 @@ impl Search<'_, '_> {
             self.prover.compact();
             let owners: Vec<_> = roots.iter().copied().chain(needed.iter().map(|&id| Owner::Lemma(id))).collect();
             let mut dropped = false;
-            // Long lemmas go first, so that the short ones stay.
-            needed.sort_by_key(|lemma| std::cmp::Reverse(self.prover.cubes[lemma.index()].tests.len()));
+            let mut uses = vec![0u32; essential.len()];
+            owners
+                .iter()
+                .flat_map(|&owner| self.obligations_of(owner))
+                .flat_map(|obligation| obligation.support.iter().flatten())
+                .for_each(|lemma| uses[lemma.index()] += 1);
+            needed.sort_by_key(|lemma| (lemma.index() >= known, uses[lemma.index()]));
             for &lemma in &needed {
                 if !essential[lemma.index()] && self.prover.active[lemma.index()] {
                     essential[lemma.index()] = !self.drop_lemma(lemma, &owners, &essential)?;

@@ -4,10 +4,13 @@
 //! lemma, it guesses the smallest cube around that state which no known reachable state is in,
 //! and forbids it. A wrong guess is found out when its own pre-image holds a known state: the
 //! successor becomes known too, and the guess is retracted. The idea of guessing from samples is
-//! that of Conchon, Goel, Krstić, Mebsout and Zaïdi's BRAB. Every choice is seeded, so the result
+//! that of Conchon, Goel, Krstić, Mebsout and Zaïdi's BRAB. Lemmas start with two processes, and
+//! get more only when the samples reach a goal. Every choice is seeded, so the result
 //! is the same on every run.
 
 mod cells;
+mod cover;
+mod discharge;
 mod ground;
 mod guess;
 mod learn;
@@ -17,10 +20,14 @@ mod prover;
 mod samples;
 mod sat;
 mod state;
+mod stock;
+mod table;
 mod tableau;
 mod theory;
+mod whole;
 mod witnesses;
 
+pub use stock::Break;
 pub use witnesses::{Finding, Hunt};
 
 use crate::budget::{Budget, Stop};
@@ -28,23 +35,32 @@ use crate::engine::oracle::Oracle;
 use crate::evidence::Lemma;
 use crate::system::{AtomId, Goal, System};
 use cells::Cube;
+use guess::Shape;
 use prover::{Obligation, Prover, Question};
 use rustc_hash::FxHashSet;
-use samples::{Origin, Samples};
+use samples::Samples;
 use state::Machine;
 use std::collections::VecDeque;
-use theory::{LemmaId, Support};
+use theory::LemmaId;
 
 /// The most processes in a lemma, unless a goal names more.
 const MOST_PROCESSES: u8 = 4;
 /// A cautious guess takes in a value only if chance would have put this many samples there.
 const CAUTIOUS: u64 = 50;
 
-/// How cautiously guesses are widened, and for how many obligations, in each fresh start. Bold
-/// guesses give fewer lemmas, but on some models the wrong ones never end; starts keep the samples.
-fn phases() -> impl Iterator<Item = (u64, u64)> {
-    let later = (0..20).flat_map(|doubling| [(0, 50_000 << doubling), (CAUTIOUS, 10_000 << doubling)]);
-    [(0, 400), (CAUTIOUS, 1_500)].into_iter().chain(later)
+/// A fresh start, which keeps the samples.
+struct Phase {
+    /// Bold guesses give fewer lemmas, but on some models the wrong ones never end.
+    caution: u64,
+    /// Whole states are not looked at: they lead an easy proof astray.
+    is_eager: bool,
+    work: u64,
+}
+
+fn phases() -> impl Iterator<Item = Phase> {
+    let first = [(0, true, 400), (CAUTIOUS, true, 1_000)];
+    let later = (0..20).flat_map(|doubling| [(0, false, 500_000 << doubling), (CAUTIOUS, false, 250_000 << doubling)]);
+    first.into_iter().chain(later).map(|(caution, is_eager, work)| Phase { caution, is_eager, work })
 }
 
 /// A rule that leads from states which every invariant must admit to states it should exclude.
@@ -100,6 +116,11 @@ pub struct Search<'s, 'o> {
     quest: Quest,
     /// How many samples chance must predict for a value before its absence counts.
     caution: u64,
+    /// The most processes in a guess, and the most tests in one that is drawn from a whole state.
+    shape: Shape,
+    /// Guesses are drawn from the whole state first.
+    is_thorough: bool,
+    /// How far the shape may grow.
     most: u8,
     /// The most processes that random runs have had.
     sampled: u8,
@@ -140,7 +161,6 @@ impl<'s, 'o> Search<'s, 'o> {
             is_sampled: false,
             prover,
             samples,
-            oracle,
             goals,
             lemmas,
             taboo,
@@ -148,9 +168,12 @@ impl<'s, 'o> Search<'s, 'o> {
             retractions: 0,
             quest: Quest::default(),
             caution: 0,
+            is_thorough: false,
+            shape: if oracle.is_some() { Shape { processes: most, tests: usize::MAX } } else { Shape::least(most) },
             most,
             sampled: named.clamp(3, MOST_PROCESSES),
             rounds,
+            oracle,
         }
     }
 
@@ -220,20 +243,42 @@ impl<'s, 'o> Search<'s, 'o> {
 
     /// Goes on with the goals that [`Search::exclude`] left open, for up to `work` more obligations.
     pub fn resume(&mut self, work: u64) -> Result<Answer, Stop> {
-        let (Quest { first, given, minimise, .. }, limit) = (self.quest, self.prover.work.saturating_add(work));
-        let roots: Vec<_> = (first..self.goals.len()).map(Owner::Goal).collect();
+        let (minimise, roots, limit) = (self.quest.minimise, self.roots(), self.prover.work.saturating_add(work));
+        if let Some(answer) = self.settle(&roots, limit)? {
+            return Ok(answer);
+        }
+        if minimise {
+            self.minimise(&roots, usize::MAX)?;
+        }
+        Ok(Answer::Excluded(self.needed_lemmas(&roots)))
+    }
+
+    fn roots(&self) -> Vec<Owner> {
+        (self.quest.first..self.goals.len()).map(Owner::Goal).collect()
+    }
+
+    /// Discharges every obligation that the roots rest on, or else gives the answer.
+    fn settle(&mut self, roots: &[Owner], limit: u64) -> Result<Option<Answer>, Stop> {
+        let Quest { first, given, minimise, .. } = self.quest;
         // A retraction can make most of the queue needless, so each starts a pass from the goals.
         loop {
             if minimise
                 && self.oracle.is_none()
                 && self.prover.work >= self.quest.phase_end
-                && let Some((caution, work)) = phases().nth(self.quest.phases)
+                && let Some(Phase { caution, is_eager, work }) = phases().nth(self.quest.phases)
             {
                 (self.caution, self.quest.phase_end) = (caution, self.prover.work + work);
+                if is_eager {
+                    self.shape = Shape { processes: self.most, tests: 0 };
+                } else if self.shape.tests == 0 {
+                    self.shape = Shape::least(self.most);
+                    self.taboo.clear();
+                }
                 self.quest.phases += 1;
                 self.prover.active[given..].fill(false);
             }
-            let mut queue = VecDeque::from(roots.clone());
+            self.prover.compact();
+            let mut queue = VecDeque::from(roots.to_vec());
             let (mut queued, retractions, mut count) = (vec![false; self.lemmas.len()], self.retractions, 0);
             while self.retractions == retractions
                 && let Some(owner) = queue.pop_front()
@@ -242,8 +287,9 @@ impl<'s, 'o> Search<'s, 'o> {
                     if self.is_active(owner)
                         && !self.is_discharged(&self.obligations_of(owner)[position])
                         && let (Some(defeat), Owner::Goal(goal)) = (self.discharge(owner, position)?, owner)
+                        && !self.relax()
                     {
-                        return Ok(Answer::Reached(goal - first, defeat.map(Box::new)));
+                        return Ok(Some(Answer::Reached(goal - first, defeat.map(Box::new))));
                     }
                 }
                 queued.resize(self.lemmas.len(), false);
@@ -255,77 +301,37 @@ impl<'s, 'o> Search<'s, 'o> {
                         queue.push_back(Owner::Lemma(lemma));
                     }
                 }
-                self.prover.compact();
                 if self.prover.work > limit {
-                    return Ok(Answer::Open);
+                    return Ok(Some(Answer::Open));
                 }
             }
             self.rounds.push((count, self.prover.work));
-            self.prover.budget.progress(|| format!("clauses: {count} lemmas, {} obligations", self.prover.work));
+            self.prover.budget.progress(|| {
+                let needed = self.needed(roots).into_iter().map(Owner::Lemma).filter(|&owner| self.is_active(owner));
+                let owners: Vec<_> = roots.iter().copied().chain(needed).collect();
+                let open =
+                    owners.iter().flat_map(|&owner| self.obligations_of(owner)).filter(|it| !self.is_discharged(it));
+                format!("{} lemmas, {} obligations open", owners.len() - roots.len(), open.count())
+            });
             if self.retractions == retractions {
-                break;
+                return Ok(None);
             }
         }
-        if minimise {
-            self.minimise(&roots)?;
-        }
-        let needed = self.needed(&roots).into_iter();
-        let mut lemmas: Vec<_> =
-            needed.map(|lemma| self.prover.ground.cells.lemma(&self.prover.cubes[lemma.index()])).collect();
-        lemmas.sort();
-        Ok(Answer::Excluded(lemmas))
     }
 
-    /// Adds lemmas until an obligation is discharged. If none can, its owner is refuted: a lemma
-    /// is retracted, and for a goal the result says what led there.
-    fn discharge(&mut self, owner: Owner, position: usize) -> Result<Option<Option<Defeat>>, Stop> {
-        let (step, (target, question)) = (self.obligations_of(owner)[position].step, self.target(owner));
-        let (mut support, mut from) = (Support::new(), 0);
-        while let Some(counter) = self.prover.refute(step, &target, question, (from, true), &mut support)? {
-            from = counter.position;
-            let cube = self.state_part(&counter.cube);
-            let whole = self.oracle.is_some().then(|| self.whole_state(&cube));
-            let guess = match (self.guess(&cube)?, whole) {
-                (None, Some(whole)) => self.guess(&whole)?,
-                (guess, _) => guess,
-            };
-            if !self.is_active(owner) {
-                return Ok(None);
-            } else if let Some(guess) = guess {
-                self.assume(guess);
-                continue;
-            }
-            let witness = self.samples.witness(&cube, self.prover.cells());
-            let Owner::Lemma(lemma) = owner else {
-                let reached = witness
-                    .filter(|_| self.oracle.is_none())
-                    .and_then(|witness| self.follow(step, &counter, witness, &target));
-                self.cuts = reached.as_ref().map(|(_, origin)| self.samples.cuts(*origin)).unwrap_or_default();
-                self.is_sampled = reached.is_some_and(|(_, origin)| origin != Origin::Unknown);
-                let earlier =
-                    self.defeats.iter().rev().find(|(first, _)| witness.is_none_or(|(sample, _)| *first <= sample));
-                return Ok(Some(earlier.map(|(_, defeat)| defeat.clone())));
-            };
-            let (known, cells) = (self.samples.states.len(), &mut self.prover.ground.cells);
-            self.defeats.push((
-                known,
-                Defeat { rule: step.name.clone(), from: cells.lemma(&cube), into: cells.lemma(&target) },
-            ));
-            if let Some((next, origin)) = witness
-                .filter(|_| self.oracle.is_none())
-                .and_then(|witness| self.follow(step, &counter, witness, &target))
-            {
-                self.samples.walk(next, origin, samples::PATIENCE);
-                self.retract_since(known);
-            }
-            if std::mem::replace(&mut self.prover.active[lemma.index()], false) {
-                self.taboo.insert(target);
-                self.retractions += 1;
-            }
-            return Ok(None);
+    /// After a goal was reached, allows larger lemmas if those may exclude it. Gives whether it did.
+    fn relax(&mut self) -> bool {
+        let Some(shape) = self.shape.next(self.most).filter(|_| !self.is_sampled && self.oracle.is_none()) else {
+            return false;
+        };
+        if self.shape.tests == 0 {
+            self.quest.phase_end = 0;
         }
-        self.obligations_mut(owner)[position].support = Some(support);
-        Ok(None)
+        (self.shape, self.retractions) = (shape, self.retractions + 1);
+        self.samples.forget_assumed();
+        self.taboo.clear();
+        self.defeats.clear();
+        true
     }
 
     fn assume(&mut self, cube: Cube) {

@@ -29,7 +29,7 @@ impl Novelty {
         self.seen.resize(1 << (TABLE_BITS - 6), 0);
         while self.layouts.len() <= usize::from(state.processes) {
             let (system, processes) = (machine.system, self.layouts.len() as u8);
-            let cells = system.state_variables().flat_map(|id| {
+            let cells = (0..system.variables.len()).map(crate::system::VariableId::new).flat_map(|id| {
                 let is_pointer = system.points(&system[id].domain);
                 machine.indices(processes, id).map(move |at| Owned {
                     variable: id.0,

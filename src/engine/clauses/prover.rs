@@ -8,7 +8,11 @@ use super::theory::{LemmaId, Support, Theory};
 use crate::budget::{Budget, Stop};
 use crate::system::{Step, System, Term, TermId, VariableId};
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
+
+/// With more instances of a step than this, it pays to try their first arguments alone.
+const MANY_INSTANCES: usize = 15;
 
 /// That no instance of a step enters a cube from a state that the lemmas allow.
 pub struct Obligation<'s> {
@@ -144,31 +148,56 @@ impl<'s> Prover<'s> {
     ) -> Result<Option<Counterexample>, Stop> {
         let instances =
             self.instances.entry((step, cube.slots)).or_insert_with(|| instances(step, cube.slots).into()).clone();
-        for (position, instance) in instances.iter().enumerate().skip(position) {
-            let formula = self.ground.preimage(step, instance, cube, question == Question::Enters);
-            if formula == Formula::FALSE {
-                continue;
+        let mut beginnings = FxHashMap::default();
+        'instances: for (position, instance) in instances.iter().enumerate().skip(position) {
+            // The first few arguments may rule out all that follow.
+            for known in (1..instance.arguments.len().saturating_sub(1)).filter(|_| instances.len() > MANY_INSTANCES) {
+                let is_refuted = match beginnings.entry(&instance.arguments[..known]) {
+                    Entry::Occupied(entry) => *entry.get(),
+                    Entry::Vacant(entry) => {
+                        let beginning = instance.beginning(known, cube.slots);
+                        *entry.insert(self.allowed(step, &beginning, cube, (question, false), support)?.is_none())
+                    }
+                };
+                if is_refuted {
+                    continue 'instances;
+                }
             }
-            self.work += 1;
-            self.budget.check()?;
-            let size = usize::from(instance.slots);
-            self.theories.resize_with(self.theories.len().max(size + 1), || None);
-            let (theory, sat) =
-                self.theories[size].get_or_insert_with(|| (Theory::new(instance.slots, &mut self.ground.cells), None));
-            theory.learn(&self.cubes, &self.retired, &mut self.ground.cells);
-            let (ground, budget, kept) = (&self.ground, self.budget, support.len());
-            let active = if question == Question::Initial { &[] } else { &self.active[..] };
-            let sat = complete.then_some(sat);
-            if let Some(cube) =
-                (Tableau { ground, theory, sat, active, support, budget, chosen: Vec::new() }).solve(formula)?
-            {
-                support.truncate(kept);
+            if let Some(cube) = self.allowed(step, instance, cube, (question, complete), support)? {
                 return Ok(Some(Counterexample { instance: instance.clone(), position, cube }));
             }
         }
         support.sort_unstable();
         support.dedup();
         Ok(None)
+    }
+
+    /// States of a pre-image that the lemmas allow, or else the lemmas that allow none.
+    fn allowed(
+        &mut self,
+        step: &Step,
+        instance: &Instance,
+        cube: &Cube,
+        (question, complete): (Question, bool),
+        support: &mut Support,
+    ) -> Result<Option<Cube>, Stop> {
+        let formula = self.ground.preimage(step, instance, cube, question == Question::Enters);
+        if formula == Formula::FALSE {
+            return Ok(None);
+        }
+        self.work += 1;
+        self.budget.check()?;
+        let size = usize::from(instance.slots);
+        self.theories.resize_with(self.theories.len().max(size + 1), || None);
+        let (theory, sat) =
+            self.theories[size].get_or_insert_with(|| (Theory::new(instance.slots, &mut self.ground.cells), None));
+        theory.learn(&self.cubes, &self.retired, &mut self.ground.cells);
+        let (ground, budget, kept) = (&self.ground, self.budget, support.len());
+        let active = if question == Question::Initial { &[] } else { &self.active[..] };
+        let sat = complete.then_some(sat);
+        let cube = Tableau { ground, theory, sat, active, support, budget, chosen: Vec::new(), branchings: 0 }
+            .solve(formula)?;
+        Ok(cube.inspect(|_| support.truncate(kept)))
     }
 
     /// The solver that gave the last complete counterexample of this size.

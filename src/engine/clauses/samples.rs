@@ -1,11 +1,9 @@
 //! States that every invariant must admit, found by random runs and by refuted guesses.
-//!
-//! For each number of slots there is a table with a row for every way to fill them from a state,
-//! and a column of bits for every value of a cell. A cube is tested by intersecting columns.
 
-use super::cells::{Cell, CellId, Cells, Cube, Mask, NO, OTHER, Renaming, Test, YES, arrangements, slot_bit};
+use super::cells::{Cells, Cube, Renaming};
 use super::novelty::Novelty;
-use super::state::{Datum, MEMBER, Machine, State};
+use super::state::{Datum, Machine, State};
+use super::table::{Source, Table};
 use crate::budget::Budget;
 use crate::system::{Step, System, Term, TermId, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,18 +17,6 @@ const FEW_STATES: usize = 200;
 /// Primes that are larger than any number of moves.
 const STRIDES: [usize; 8] =
     [15_485_863, 32_452_843, 49_979_687, 67_867_967, 86_028_121, 104_395_301, 122_949_823, 141_650_939];
-
-#[derive(Default)]
-struct Table {
-    /// The state and the process in each slot.
-    rows: Vec<(u32, Renaming)>,
-    states: usize,
-    /// For each cell, how many rows are filled in, and the rows that have each value.
-    columns: FxHashMap<CellId, (usize, Vec<Column>)>,
-}
-
-/// A value of a cell, and the rows that have it.
-type Column = (Mask, Vec<u64>);
 
 /// A rule, and the lists of arguments for it that start with one value.
 type Move = (usize, Vec<SmallVec<[Datum; 4]>>);
@@ -142,6 +128,9 @@ impl<'s> Samples<'s> {
     }
 
     pub fn add_cut(&mut self, cut: Cut) -> Origin {
+        if cut.before == Origin::Unknown {
+            return Origin::Unknown;
+        }
         self.cuts.push(cut);
         Origin::Cut(self.cuts.len() as u32 - 1)
     }
@@ -254,133 +243,32 @@ impl<'s> Samples<'s> {
         }
     }
 
-    fn datum(machine: &Machine, state: &State, cells: &Cells, place: CellId, slots: &Renaming) -> Datum {
-        let (variable, indices) = cells.parts(place);
-        state.cells[machine.address(state.processes, variable, indices.iter().map(|&slot| slots[usize::from(slot)]))]
-    }
-
-    /// A cell's value where each slot holds the given process of a state.
-    pub fn value(machine: &Machine, state: &State, cells: &Cells, cell: CellId, slots: &Renaming) -> Mask {
-        let truth = |holds| if holds { YES } else { NO };
-        match cells[cell] {
-            Cell::Before(a, b) => truth(slots[usize::from(a)] < slots[usize::from(b)]),
-            Cell::Same(a, b) => {
-                truth(Self::datum(machine, state, cells, a, slots) == Self::datum(machine, state, cells, b, slots))
-            }
-            Cell::Place(..) => match (Self::datum(machine, state, cells, cell, slots), cells.domain(cell)) {
-                (atom @ ..MEMBER, domain) => 1 << domain.atoms.iter().position(|other| other.0 == atom).unwrap_or(0),
-                (member, domain) if machine.system.points(domain) && member - MEMBER < state.processes.into() => slots
-                    .iter()
-                    .position(|&process| Datum::from(process) == member - MEMBER)
-                    .map_or(OTHER, |slot| slot_bit(slot as u8)),
-                _ => OTHER,
-            },
-        }
-    }
-
-    fn table(&mut self, slots: u8) -> &mut Table {
+    /// The table with so many slots.
+    pub fn table<'a>(&'a mut self, slots: u8, cells: &'a Cells<'s>) -> (&'a mut Table, Source<'a, 's>) {
         self.tables.resize_with(self.tables.len().max(usize::from(slots) + 1), Table::default);
         let table = &mut self.tables[usize::from(slots)];
-        let mut fillings = (u8::MAX, Vec::new());
-        for (at, state) in self.states.iter().enumerate().skip(table.states) {
-            if fillings.0 != state.processes {
-                fillings = (state.processes, arrangements(slots, state.processes));
-            }
-            table.rows.extend(fillings.1.iter().map(|&filling| (at as u32, filling)));
-        }
-        table.states = self.states.len();
-        table
-    }
-
-    /// Every row of a table.
-    pub fn rows(&mut self, slots: u8) -> Vec<u64> {
-        self.rows_from(slots, 0)
-    }
-
-    fn rows_from(&mut self, slots: u8, word: usize) -> Vec<u64> {
-        let count = self.table(slots).rows.len();
-        (word..count.div_ceil(64)).map(|word| u64::MAX >> (64 * (word + 1)).saturating_sub(count)).collect()
-    }
-
-    /// For each value of a cell that some row has, those rows.
-    pub fn columns(&mut self, slots: u8, cell: CellId, cells: &Cells) -> &[Column] {
-        self.table(slots);
-        let Table { rows, columns, .. } = &mut self.tables[usize::from(slots)];
-        let ((filled, columns), words) = (columns.entry(cell).or_default(), rows.len().div_ceil(64));
-        columns.iter_mut().for_each(|(_, column)| column.resize(words, 0));
-        if *filled == rows.len() {
-            return columns;
-        }
-        let (first, second) = match cells[cell] {
-            Cell::Place(..) => (Some(cells.parts(cell)), None),
-            Cell::Same(a, b) => (Some(cells.parts(a)), Some(cells.parts(b))),
-            Cell::Before(..) => (None, None),
-        };
-        // Rows that agree on this key agree on the value, which is slower to work out.
-        let mut known = SmallVec::<[(Datum, usize); 8]>::new();
-        for (row, (state, filling)) in rows.iter().enumerate().skip(*filled) {
-            let state = &*self.states[*state as usize];
-            let read = |(variable, indices): (VariableId, &[u8])| {
-                state.cells[self.machine.address(
-                    state.processes,
-                    variable,
-                    indices.iter().map(|&slot| filling[usize::from(slot)]),
-                )]
-            };
-            let key = match (first.map(read), second.map(read)) {
-                (Some(a), Some(b)) => Datum::from(a == b),
-                (Some(atom @ ..MEMBER), _) => atom,
-                _ => MEMBER + Self::value(&self.machine, state, cells, cell, filling).trailing_zeros(),
-            };
-            let at = known.iter().find(|entry| entry.0 == key).map(|entry| entry.1).unwrap_or_else(|| {
-                let value = Self::value(&self.machine, state, cells, cell, filling);
-                let at = columns.iter().position(|column| column.0 == value).unwrap_or(columns.len());
-                columns.extend((at == columns.len()).then(|| (value, vec![0; words])));
-                known.push((key, at));
-                at
-            });
-            columns[at].1[row / 64] |= 1 << (row % 64);
-        }
-        *filled = rows.len();
-        columns
-    }
-
-    /// The rows that pass a test.
-    pub fn passing(&mut self, slots: u8, (cell, mask): Test, cells: &Cells) -> Vec<u64> {
-        let mut rows = vec![0; self.table(slots).rows.len().div_ceil(64)];
-        for (_, column) in self.columns(slots, cell, cells).iter().filter(|column| column.0 & mask != 0) {
-            rows.iter_mut().zip(column).for_each(|(word, more)| *word |= more);
-        }
-        rows
+        table.catch_up(slots, &self.states);
+        (table, Source { machine: &self.machine, states: &self.states, cells })
     }
 
     /// The first state in a cube, and the process in each slot.
-    pub fn witness(&mut self, cube: &Cube, cells: &Cells) -> Option<(usize, Renaming)> {
-        let mut rows = self.rows(cube.slots);
-        for &test in &cube.tests {
-            rows.iter_mut().zip(self.passing(cube.slots, test, cells)).for_each(|(word, passing)| *word &= passing);
-        }
-        let word = rows.iter().position(|&word| word != 0)?;
-        let (state, filling) = self.table(cube.slots).rows[word * 64 + rows[word].trailing_zeros() as usize];
-        Some((state as usize, filling))
+    pub fn witness(&mut self, cube: &Cube, cells: &Cells<'s>) -> Option<(usize, Renaming)> {
+        let (table, source) = self.table(cube.slots, cells);
+        table.find(&cube.tests, 0, source)
     }
 
-    /// Whether one of the states from `first` on is in a cube.
-    pub fn meets_since(&mut self, first: usize, cube: &Cube, cells: &Cells) -> bool {
-        let from = self.table(cube.slots).rows.partition_point(|row| (row.0 as usize) < first) / 64;
-        let mut rows = self.rows_from(cube.slots, from);
-        for &(cell, mask) in &cube.tests {
-            let columns = self.columns(cube.slots, cell, cells);
-            for (at, word) in rows.iter_mut().enumerate() {
-                *word &= columns
-                    .iter()
-                    .filter(|column| column.0 & mask != 0)
-                    .fold(0, |any, column| any | column.1[from + at]);
-            }
-            if rows.iter().all(|&word| word == 0) {
-                return false;
-            }
-        }
-        rows.iter().any(|&word| word != 0)
+    /// Whether one of the states from `first` on is in a cube that holds no earlier one.
+    pub fn meets_since(&mut self, first: usize, cube: &Cube, cells: &Cells<'s>) -> bool {
+        let (table, source) = self.table(cube.slots, cells);
+        let from = table.rows.partition_point(|row| (row.0 as usize) < first);
+        table.find(&cube.tests, from, source).is_some()
+    }
+
+    /// Forgets the states that only lemmas of a smaller shape had to admit.
+    pub fn forget_assumed(&mut self) {
+        let kept = std::mem::take(&mut self.states).into_iter().zip(std::mem::take(&mut self.origins));
+        (self.states, self.origins) = kept.filter(|(_, origin)| *origin != Origin::Unknown).unzip();
+        self.known = self.states.iter().cloned().collect();
+        (self.frontier, self.tables) = Default::default();
     }
 }

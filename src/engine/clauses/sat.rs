@@ -2,9 +2,10 @@
 //! and equality is made transitive only where a model shows the need.
 
 use super::cells::{ATOMS, Cell, CellId, Cells, Mask, NO, OTHER, Test, YES, bits, slot_bit};
+use super::ground::{Formula, Ground, Node};
 use super::theory::{LemmaId, Support, Theory};
 use crate::budget::{Budget, Stop};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Sat {
     solver: cadical::Solver<Budget>,
@@ -12,6 +13,7 @@ pub struct Sat {
     /// For each cell in use, the literal of each value that has a name in this instance.
     values: FxHashMap<CellId, Vec<(Mask, i32)>>,
     tests: FxHashMap<Test, i32>,
+    formulas: FxHashMap<Formula, i32>,
     equalities: Vec<(CellId, CellId, CellId)>,
     switches: Vec<Option<i32>>,
     /// How many of the theory's nogoods are in the solver.
@@ -22,8 +24,8 @@ impl Sat {
     pub fn new(budget: &Budget) -> Self {
         let mut solver = cadical::Solver::with_config("plain").unwrap_or_default();
         solver.set_callbacks(Some(budget.clone()));
-        let (values, tests, equalities, switches) = Default::default();
-        Sat { solver, variables: 0, values, tests, equalities, switches, nogoods: 0 }
+        let (values, tests, formulas, equalities, switches) = Default::default();
+        Sat { solver, variables: 0, values, tests, formulas, equalities, switches, nogoods: 0 }
     }
 
     fn variable(&mut self) -> i32 {
@@ -77,8 +79,11 @@ impl Sat {
 
     fn catch_up(&mut self, theory: &Theory, cells: &Cells) {
         for nogood in &theory.nogoods[self.nogoods..] {
-            let mut clause: Vec<_> =
-                nogood.tests.iter().map(|&test| -self.literal(test, theory.slots, cells)).collect();
+            let mut clause: Vec<_> = nogood
+                .tests
+                .iter()
+                .map(|&test| -self.literal(theory.tests[test as usize], theory.slots, cells))
+                .collect();
             if let Some(lemma) = nogood.lemma {
                 self.switches.resize(self.switches.len().max(lemma.index() + 1), None);
                 let switch = self.switches[lemma.index()].unwrap_or_else(|| self.variable());
@@ -100,13 +105,79 @@ impl Sat {
         active: &[bool],
         support: &mut Support,
     ) -> Result<bool, Stop> {
+        let tests: Vec<_> = tests.iter().map(|&test| self.literal(test, theory.slots, cells)).collect();
+        self.solve(&tests, theory, cells, active, support)
+    }
+
+    /// As [`Sat::allows`], for a formula. Gives tests that imply it.
+    pub fn allows_formula(
+        &mut self,
+        formula: Formula,
+        ground: &Ground,
+        theory: &mut Theory,
+        active: &[bool],
+        support: &mut Support,
+    ) -> Result<Option<Vec<Test>>, Stop> {
+        let root = self.implying(formula, ground, theory);
+        if !self.solve(&[root], theory, &ground.cells, active, support)? {
+            return Ok(None);
+        }
+        let (mut open, mut seen, mut tests) = (vec![formula], FxHashSet::default(), Vec::new());
+        while let Some(formula) = open.pop() {
+            match &ground[formula] {
+                _ if !seen.insert(formula) => {}
+                Node::Test(test) => tests.push(*test),
+                Node::All(parts) => open.extend(parts),
+                Node::Any(parts) => {
+                    let holding = parts.iter().filter(|part| self.holds(self.formulas[part]));
+                    open.extend(holding.min_by_key(|part| !seen.contains(part)));
+                }
+            }
+        }
+        Ok(Some(tests))
+    }
+
+    /// A literal that implies a formula.
+    fn implying(&mut self, formula: Formula, ground: &Ground, theory: &mut Theory) -> i32 {
+        if let Some(&known) = self.formulas.get(&formula) {
+            return known;
+        }
+        let literal = match &ground[formula] {
+            Node::Test(test) => {
+                theory.relate(test.0, &ground.cells);
+                self.literal(*test, theory.slots, &ground.cells)
+            }
+            Node::All(parts) | Node::Any(parts) => {
+                let parts: Vec<_> = parts.iter().map(|&part| self.implying(part, ground, theory)).collect();
+                let whole = self.variable();
+                match ground[formula] {
+                    Node::All(_) => parts.into_iter().for_each(|part| self.solver.add_clause([-whole, part])),
+                    _ => self.solver.add_clause(parts.into_iter().chain([-whole])),
+                }
+                whole
+            }
+        };
+        *self.formulas.entry(formula).or_insert(literal)
+    }
+
+    fn holds(&self, literal: i32) -> bool {
+        self.solver.value(literal.abs()).unwrap_or(false) == (literal > 0)
+    }
+
+    fn solve(
+        &mut self,
+        assumed: &[i32],
+        theory: &mut Theory,
+        cells: &Cells,
+        active: &[bool],
+        support: &mut Support,
+    ) -> Result<bool, Stop> {
         loop {
             self.catch_up(theory, cells);
-            let tests: Vec<_> = tests.iter().map(|&test| self.literal(test, theory.slots, cells)).collect();
             let switches = self.switches.iter().zip(active).enumerate();
             let switches: Vec<_> =
                 switches.filter_map(|(id, (switch, &on))| Some((LemmaId::new(id), switch.filter(|_| on)?))).collect();
-            match self.solver.solve_with(switches.iter().map(|switch| switch.1).chain(tests)) {
+            match self.solver.solve_with(switches.iter().map(|switch| switch.1).chain(assumed.iter().copied())) {
                 None => {
                     return Err(self
                         .solver
@@ -132,8 +203,7 @@ impl Sat {
 
     /// A cell's value in the last model, if the solver knows the cell.
     pub fn value(&self, cell: CellId) -> Option<Mask> {
-        let holds = |literal: i32| self.solver.value(literal.abs()).unwrap_or(false) == (literal > 0);
-        Some(self.values.get(&cell)?.iter().find(|value| holds(value.1)).map_or(OTHER, |value| value.0))
+        Some(self.values.get(&cell)?.iter().find(|value| self.holds(value.1)).map_or(OTHER, |value| value.0))
     }
 
     /// The pairs of places that are equal in the last model.

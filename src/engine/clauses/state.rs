@@ -1,5 +1,6 @@
 //! States of a system with a few processes, and running its steps on them.
 
+use super::cells::{Cell, CellId, Cells, Mask, NO, OTHER, Renaming, YES, slot_bit};
 use crate::system::{AtomId, BoundId, Domain, Step, System, Term, TermId, VariableId};
 use smallvec::SmallVec;
 
@@ -25,6 +26,7 @@ pub struct Machine<'s> {
     offsets: Vec<Vec<usize>>,
     /// The inputs that each step reads, by the address of the step.
     inputs: rustc_hash::FxHashMap<*const Step, Vec<VariableId>>,
+    all_inputs: Vec<VariableId>,
     bound: Vec<Datum>,
     /// Which terms are worth remembering, and their values in this step by their free variables.
     is_costly: Vec<bool>,
@@ -55,6 +57,7 @@ impl<'s> Machine<'s> {
             system,
             offsets: offsets.collect(),
             inputs: Default::default(),
+            all_inputs: (0..system.variables.len()).map(VariableId::new).filter(|&id| system[id].is_input).collect(),
             bound: Vec::new(),
             is_costly: costly(system),
             known: Default::default(),
@@ -226,9 +229,29 @@ impl<'s> Machine<'s> {
                 next.cells[address] = self.value(update.value, state);
             }
         }
-        let first_input = self.system.variables.partition_point(|variable| !variable.is_input);
-        next.cells[self.offsets[usize::from(state.processes)][first_input]..].fill(0);
+        self.all_inputs.iter().for_each(|&input| next.cells[self.addresses(state.processes, input)].fill(0));
         next
+    }
+
+    /// A cell's value where each slot holds the given process of a state.
+    pub fn seen(&self, state: &State, cells: &Cells, cell: CellId, slots: &Renaming) -> Mask {
+        let truth = |holds| if holds { YES } else { NO };
+        let datum = |place: CellId| {
+            let (variable, indices) = cells.parts(place);
+            state.cells[self.address(state.processes, variable, indices.iter().map(|&slot| slots[usize::from(slot)]))]
+        };
+        match cells[cell] {
+            Cell::Before(a, b) => truth(slots[usize::from(a)] < slots[usize::from(b)]),
+            Cell::Same(a, b) => truth(datum(a) == datum(b)),
+            Cell::Place(..) => match (datum(cell), cells.domain(cell)) {
+                (atom @ ..MEMBER, domain) => 1 << domain.atoms.iter().position(|other| other.0 == atom).unwrap_or(0),
+                (member, domain) if self.system.points(domain) && member - MEMBER < state.processes.into() => slots
+                    .iter()
+                    .position(|&process| Datum::from(process) == member - MEMBER)
+                    .map_or(OTHER, |slot| slot_bit(slot as u8)),
+                _ => OTHER,
+            },
+        }
     }
 
     /// Whether no pointer leads outside a state, which has a process.

@@ -7,6 +7,9 @@ use super::theory::{Support, Theory};
 use crate::budget::{Budget, Stop};
 use smallvec::SmallVec;
 
+/// The tableau learns nothing from a failure, so past this the solver takes the formula.
+const MOST_BRANCHINGS: u32 = 300;
+
 type Formulas = SmallVec<[Formula; 16]>;
 
 pub struct Tableau<'a, 's> {
@@ -19,6 +22,7 @@ pub struct Tableau<'a, 's> {
     pub support: &'a mut Support,
     pub budget: &'a Budget,
     pub chosen: Vec<Test>,
+    pub branchings: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,9 +36,16 @@ impl Tableau<'_, '_> {
     /// A cube that implies the formula and that the lemmas allow. If there is none, `support`
     /// has the lemmas that show it.
     pub fn solve(mut self, formula: Formula) -> Result<Option<Cube>, Stop> {
-        let open = self.extend(formula, &[]);
+        let (given, open) = (self.support.len(), self.extend(formula, &[]));
         self.theory.undo(0);
-        Ok(open?.then(|| Cube::new(self.theory.slots, self.chosen)))
+        let mut open = open?;
+        if let (true, Some(sat)) = (self.branchings > MOST_BRANCHINGS, &mut self.sat) {
+            self.support.truncate(given);
+            let sat = sat.get_or_insert_with(|| Sat::new(self.budget));
+            let cube = sat.allows_formula(formula, self.ground, self.theory, self.active, self.support)?;
+            (open, self.chosen) = (cube.is_some(), cube.unwrap_or_default());
+        }
+        Ok(open.then(|| Cube::new(self.theory.slots, self.chosen)))
     }
 
     /// Assumes a formula's tests, and lists its disjunctions.
@@ -90,7 +101,10 @@ impl Tableau<'_, '_> {
             let sat = sat.get_or_insert_with(|| Sat::new(self.budget));
             return sat.allows(&self.chosen, self.theory, &ground.cells, self.active, self.support);
         };
-        self.budget.check()?;
+        self.branchings += 1;
+        if self.branchings > MOST_BRANCHINGS {
+            return Ok(true);
+        }
         let branches = branches(choices.swap_remove(narrowest));
         // A branch that is true already adds nothing, so the others cannot fare better.
         let settled = branches.iter().position(|&branch| self.status(branch, 2) == Status::True);

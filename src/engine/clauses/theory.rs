@@ -14,7 +14,8 @@ pub type Support = SmallVec<[LemmaId; 8]>;
 
 /// Tests that never hold together: by a lemma, or by the meaning of equality and order.
 pub struct Nogood {
-    pub tests: SmallVec<[Test; 4]>,
+    /// Positions in [`Theory::tests`]. The first two are watched: while neither is true, nothing follows.
+    pub tests: SmallVec<[u32; 6]>,
     pub lemma: Option<LemmaId>,
 }
 
@@ -24,11 +25,15 @@ struct Narrowing {
     reason: Option<u32>,
 }
 
+#[derive(Default)]
 pub struct Theory {
     pub slots: u8,
     pub nogoods: Vec<Nogood>,
-    /// For each cell, each test on it with the nogoods that have that test.
-    watches: Vec<Vec<(Mask, Vec<u32>)>>,
+    pub tests: Vec<Test>,
+    /// For each cell, the tests on it.
+    tests_on: Vec<Vec<(Mask, u32)>>,
+    /// For each test, the nogoods that watch it.
+    watchers: Vec<Vec<u32>>,
     /// How many of the lemmas are instantiated.
     lemmas: usize,
     /// The relations whose meaning is among the nogoods.
@@ -40,8 +45,7 @@ pub struct Theory {
 
 impl Theory {
     pub fn new(slots: u8, cells: &mut Cells) -> Self {
-        let (nogoods, watches, related, allowed, trail) = Default::default();
-        let mut theory = Theory { slots, nogoods, watches, lemmas: 0, related, allowed, trail, propagated: 0 };
+        let mut theory = Theory { slots, ..Theory::default() };
         if cells.system[cells.system.process_sort].ordered {
             for [a, b, c, ..] in arrangements(3, slots).into_iter().filter(|[a, b, c, ..]| a < b && a < c) {
                 let cycle = [(a, b), (b, c), (c, a)].map(|(first, second)| cells.before(first, second, true));
@@ -68,26 +72,30 @@ impl Theory {
 
     fn grow(&mut self, cells: &Cells) {
         self.allowed.extend_from_slice(&cells.full[self.allowed.len()..]);
-        self.watches.resize_with(cells.count(), Vec::new);
+        self.tests_on.resize_with(cells.count(), Vec::new);
         self.related.resize(cells.count(), false);
     }
 
     pub fn forbid(&mut self, tests: &[Test], lemma: Option<LemmaId>, cells: &Cells) {
         self.grow(cells);
-        let id = self.nogoods.len() as u32;
-        self.nogoods.push(Nogood { tests: tests.into(), lemma });
-        for &(cell, mask) in tests {
-            let watches = &mut self.watches[cell.index()];
-            match watches.iter_mut().find(|watch| watch.0 == mask) {
-                Some((_, nogoods)) => nogoods.push(id),
-                None => watches.push((mask, vec![id])),
-            }
-            self.relate(cell, cells);
-        }
+        let positions: SmallVec<[u32; 6]> = tests.iter().map(|&test| self.position(test)).collect();
+        positions.iter().take(2).for_each(|&test| self.watchers[test as usize].push(self.nogoods.len() as u32));
+        self.nogoods.push(Nogood { tests: positions, lemma });
+        tests.iter().for_each(|test| self.relate(test.0, cells));
+    }
+
+    fn position(&mut self, (cell, mask): Test) -> u32 {
+        let known = &mut self.tests_on[cell.index()];
+        known.iter().find(|test| test.0 == mask).map(|test| test.1).unwrap_or_else(|| {
+            known.push((mask, self.tests.len() as u32));
+            self.tests.push((cell, mask));
+            self.watchers.push(Vec::new());
+            self.tests.len() as u32 - 1
+        })
     }
 
     /// Ties an equality to the values of its two places.
-    fn relate(&mut self, same: CellId, cells: &Cells) {
+    pub fn relate(&mut self, same: CellId, cells: &Cells) {
         let Cell::Same(a, b) = cells[same] else { return };
         if std::mem::replace(&mut self.related[same.index()], true) {
             return;
@@ -146,28 +154,56 @@ impl Theory {
         while let Some(&Narrowing { cell, old, .. }) = self.trail.get(self.propagated) {
             self.propagated += 1;
             let now = self.allowed[cell.index()];
-            let now_true = self.watches[cell.index()].iter().filter(|(mask, _)| now & !mask == 0 && old & !mask != 0);
-            'watch: for &id in now_true.flat_map(|(_, nogoods)| nogoods) {
-                let (nogood, mut open) = (&self.nogoods[id as usize], None);
-                for &(cell, mask) in &nogood.tests {
-                    let allowed = self.allowed[cell.index()];
-                    if allowed & !mask != 0 && (allowed & mask == 0 || open.replace((cell, mask)).is_some()) {
-                        continue 'watch;
-                    }
-                }
-                if nogood.lemma.is_some_and(|lemma| !active.get(lemma.index()).is_some_and(|&active| active)) {
-                    continue;
-                }
-                let Some((cell, mask)) = open else {
-                    support.extend(nogood.lemma);
-                    self.explain(nogood.tests.iter().map(|test| test.0), support);
+            for at in 0..self.tests_on[cell.index()].len() {
+                let (mask, test) = self.tests_on[cell.index()][at];
+                if now & !mask == 0
+                    && old & !mask != 0
+                    && let Some(broken) = self.notify(test, active)
+                {
+                    let Nogood { tests, lemma } = &self.nogoods[broken as usize];
+                    support.extend(*lemma);
+                    self.explain(tests.iter().map(|&test| self.tests[test as usize].0), support);
                     return false;
-                };
-                self.trail.push(Narrowing { cell, old: self.allowed[cell.index()], reason: Some(id) });
-                self.allowed[cell.index()] &= !mask;
+                }
             }
         }
         true
+    }
+
+    /// Visits the nogoods that watch a test which has become true, and gives one that is broken.
+    fn notify(&mut self, test: u32, active: &[bool]) -> Option<u32> {
+        let (mut watchers, mut broken) = (std::mem::take(&mut self.watchers[test as usize]), None);
+        watchers.retain(|&id| {
+            let Nogood { tests, lemma } = &mut self.nogoods[id as usize];
+            if broken.is_some() || lemma.is_some_and(|lemma| active.get(lemma.index()) != Some(&true)) {
+                return true;
+            }
+            let (own, tests) = (usize::from(tests[0] != test), &mut tests[..]);
+            let Some(&other) = tests.get(1 - own) else {
+                broken = Some(id);
+                return true;
+            };
+            let (cell, mask) = self.tests[other as usize];
+            let old = self.allowed[cell.index()];
+            let may_fail = |&at: &usize| {
+                let (cell, mask) = self.tests[tests[at] as usize];
+                self.allowed[cell.index()] & !mask != 0
+            };
+            if old & mask == 0 {
+            } else if let Some(at) = (2..tests.len()).find(may_fail) {
+                tests.swap(own, at);
+                self.watchers[tests[own] as usize].push(id);
+                return false;
+            } else if old & !mask == 0 {
+                broken = Some(id);
+            } else {
+                self.trail.push(Narrowing { cell, old, reason: Some(id) });
+                self.allowed[cell.index()] &= !mask;
+            }
+            true
+        });
+        self.watchers[test as usize] = watchers;
+        broken
     }
 
     /// Adds the lemmas that narrowed these cells.
@@ -179,7 +215,7 @@ impl Theory {
             {
                 let nogood = &self.nogoods[reason as usize];
                 support.extend(nogood.lemma);
-                wanted.extend(nogood.tests.iter().map(|test| test.0));
+                wanted.extend(nogood.tests.iter().map(|&test| self.tests[test as usize].0));
             }
         }
     }

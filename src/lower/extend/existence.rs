@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 impl Extension<'_> {
     /// The literals about some members, now or after a step.
-    fn conjunction(&mut self, literals: &[Literal], members: &[TermId], after: Option<&Step>) -> TermId {
+    pub fn conjunction(&mut self, literals: &[Literal], members: &[TermId], after: Option<&Step>) -> TermId {
         let member = |at: &u8| members[usize::from(*at)];
         let place = |this: &mut Self, place: &Place| {
             let indices: Vec<_> = place.indices.iter().map(member).collect();

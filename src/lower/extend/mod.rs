@@ -6,9 +6,12 @@
 //! system is reachable, then by induction the lemmas hold in every reachable state of the original,
 //! the two have the same runs, and the claims are true.
 
+mod counts;
 mod existence;
 mod ranking;
 mod stuck;
+
+pub use counts::{count, over_counts, valuations, with_counts};
 
 use super::builder::Builder;
 use super::classify::PROCESSES;
@@ -68,12 +71,13 @@ impl Extension<'_> {
     }
 
     /// Gives a step a parameter that equals a pointer whenever that is a process.
-    fn name_target(&mut self, step: &mut Step, pointer: TermId) {
+    fn name_target(&mut self, step: &mut Step, pointer: TermId) -> TermId {
         let target = self.parameter(step, "target", true);
         let (points, same) = (self.build.is_process(pointer), self.build.equal(target, pointer));
         let none = self.build.equal(target, TermId::UNDEFINED);
         let named = self.build.ite(points, same, none);
         step.guard = self.build.and([step.guard, named]);
+        target
     }
 
     fn are_distinct(&mut self, members: &[TermId]) -> TermId {

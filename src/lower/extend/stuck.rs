@@ -214,7 +214,7 @@ impl Extension<'_> {
         for rule in rules.iter().filter(|rule| rule.has_witness || !rule.pointers.is_empty()) {
             let (mut case, blocked) = (blank.clone(), self.never(&rule.inner, rule.rest));
             case.guard = self.build.and([rule.trigger, blocked]);
-            rule.pointers.iter().for_each(|&pointer| self.name_target(&mut case, pointer));
+            rule.pointers.iter().for_each(|&pointer| _ = self.name_target(&mut case, pointer));
             // The rule's own variables are still quantified in the other conditions.
             for &own in rule.outer.iter().rev() {
                 let domain = self.build.bounds[own.index()].clone();

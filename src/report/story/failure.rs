@@ -22,7 +22,7 @@ pub struct Failure {
     pub values: Vec<(String, String)>,
     /// Those places, as positions in [`super::Story::places`].
     pub places: BTreeSet<usize>,
-    /// Each party that cannot move, with a sentence for each thing that it waits for.
+    /// Each party that cannot move, or not towards the goal, with a sentence for each thing that it waits for.
     pub waits: Vec<(String, Vec<String>)>,
 }
 
@@ -61,11 +61,11 @@ impl Scene<'_> {
                     &[]
                 };
                 let moving: BTreeSet<_> = moving.iter().map(|act| self.roles.actor(act)).collect();
-                let stuck = self.waits(last).into_iter().filter(|(party, _)| !moving.contains(party));
-                failure.waits = stuck.map(|(party, waits)| (parties[party].clone(), waits)).collect();
                 if let PropertyKind::Liveness(predicate) = &property.kind {
                     self.explain_predicate(predicate, |result| *result == Ok(false), last, &mut failure);
                 }
+                let stuck = self.waits(last, &failure.places).into_iter().filter(|(party, _)| !moving.contains(party));
+                failure.waits = stuck.map(|(party, waits)| (parties[party].clone(), waits)).collect();
                 None
             }
         };

@@ -1,9 +1,10 @@
-//! What each party that cannot move is waiting for.
+//! What each party that cannot move is waiting for, and what keeps the others from a goal.
 
 use super::act::read_by;
 use super::failure::deciding;
 use super::parts::{Party, elements};
 use super::{Scene, step};
+use crate::analysis::footprint::{Access, Surveyor};
 use crate::model::{Binary, Binder, Cell, Domain, Expr, ExprKind, Firing, Interpreter, Prefix, Rule};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,12 +24,22 @@ struct Distance {
 }
 
 impl Scene<'_> {
-    pub(super) fn waits(&self, state: &[Cell]) -> Vec<(Party, Vec<String>)> {
+    /// The rules that may change one of some places.
+    fn writers(&self, places: &BTreeSet<usize>) -> BTreeSet<usize> {
+        let writes = |(cell, access): &(usize, Access)| {
+            !matches!(access, Access::Read | Access::Test(_))
+                && places.iter().any(|&place| self.parts.place(place).cells.contains(cell))
+        };
+        let footprints = (!places.is_empty()).then(|| Surveyor::new(self.parts.model).rules()).flatten();
+        footprints.into_iter().flatten().filter(|it| it.accesses.iter().any(writes)).map(|it| it.rule).collect()
+    }
+
+    /// A party that can move waits only for the rules that might change the `wanted` places.
+    pub(super) fn waits(&self, state: &[Cell], wanted: &BTreeSet<usize>) -> Vec<(Party, Vec<String>)> {
         let (model, mut interpreter) = (self.parts.model, Interpreter::new(self.parts.model));
-        let mut reasons = BTreeMap::<Party, Vec<(Distance, String)>>::new();
-        let mut add = |(party, distance, reason)| reasons.entry(party).or_default().push((distance, reason));
-        let mut moving = BTreeSet::new();
+        let (mut all, mut moving) = (Vec::new(), BTreeSet::new());
         for (index, rule) in model.rules.iter().enumerate() {
+            let mut add = |reason| all.push((index, reason));
             self.empty_channels(index, &mut interpreter, state).into_iter().for_each(&mut add);
             for arguments in interpreter.instances(&rule.prefix, state).into_iter().take(MAX_INSTANCES) {
                 let firing = Firing { rule: index, arguments, choices: Vec::new() };
@@ -45,11 +56,13 @@ impl Scene<'_> {
                 }
             }
         }
-        reasons
-            .into_iter()
-            .filter(|(party, _)| !moving.contains(party))
-            .map(|(party, reasons)| (party, nearest(reasons)))
-            .collect()
+        let (mut reasons, helpful) = (BTreeMap::<Party, Vec<_>>::new(), self.writers(wanted));
+        for (rule, (party, distance, reason)) in all {
+            if !moving.contains(&party) || helpful.contains(&rule) {
+                reasons.entry(party).or_default().push((distance, reason));
+            }
+        }
+        reasons.into_iter().map(|(party, reasons)| (party, nearest(reasons))).collect()
     }
 
     /// A rule that picks from an empty channel has no instance.

@@ -80,3 +80,11 @@ fn proofs_for_every_size_of_two_types_are_confirmed() {
     confirm(&["prove", &model("readers_and_writers.proto")]);
     confirm(&["prove", &model("every_server.m"), "--pid", "Client", "--pid", "Server"]);
 }
+
+#[test]
+#[ignore = "needs z3 and cvc5"]
+fn a_proof_with_counts_is_confirmed() {
+    let scratch = Scratch::new();
+    scratch.write("pairs.proto", crate::counts::PAIRS);
+    confirm(&["prove", scratch.path("pairs.proto").to_str().unwrap()]);
+}

@@ -1,11 +1,14 @@
 //! The search for existential lemmas and rankings, around the search for universal ones.
 //!
 //! Universal lemmas also hold of a state from which some processes are cut. Where such a cut leads
-//! to a goal, a fact of the form "some process ..." was lost. The search mines one that the real
-//! samples have and the cut state lacks, extends the system with it, and goes on.
+//! to a goal, a fact of the form "some process ..." was lost. One search lets the universal lemmas
+//! test counts of processes. The other mines a fact that the real samples have and the cut state
+//! lacks, extends the system with it, and goes on.
 
+mod counted;
 mod facts;
 mod firings;
+mod kinds;
 mod mine;
 mod rank;
 mod stated;
@@ -37,13 +40,15 @@ pub enum Finding {
     Open,
 }
 
-/// What one call of [`Hunt::go_on`] leaves for the next.
+/// What one search leaves for the next.
 pub struct Hunt<'s> {
     system: &'s System,
     /// The names of rules that the user takes to be helpful.
     pub helpful: Vec<String>,
     /// Universal lemmas that may be false.
     guesses: Vec<Lemma>,
+    /// The same for the search with counts, which may test them.
+    counted_guesses: Vec<Lemma>,
     /// The existential lemmas that are assumed, each with the cut that it was mined for, if it was.
     lemmas: Vec<Lemma>,
     causes: Vec<Option<Cut>>,
@@ -67,7 +72,8 @@ impl<'s> Hunt<'s> {
             vec![None; lemmas.len()],
         );
         let (helpful, broken, real, rounds, work) = Default::default();
-        Hunt { system, helpful, guesses, lemmas, causes, broken, real, miners, machine, rounds, work }
+        let counted_guesses = guesses.clone();
+        Hunt { system, helpful, guesses, counted_guesses, lemmas, causes, broken, real, miners, machine, rounds, work }
     }
 
     fn drop_lemma(&mut self, position: usize) {
@@ -75,14 +81,32 @@ impl<'s> Hunt<'s> {
         self.broken.push(self.lemmas.remove(position));
     }
 
-    pub fn go_on(&mut self, most: Option<u8>, work: u64, budget: &Budget) -> Result<Finding, Stop> {
-        let (system, limit) = (self.system, self.work.saturating_add(work));
+    fn sample(&mut self, budget: &Budget) {
         if self.real.is_empty() {
-            let mut search = Search::unsampled(system, most, None, budget);
-            let sizes = SAMPLING.into_iter().skip(system.has_member().into());
+            let mut search = Search::unsampled(self.system, None, None, budget);
+            let sizes = SAMPLING.into_iter().skip(self.system.has_member().into());
             sizes.for_each(|(processes, steps)| search.samples.explore(processes, steps));
             self.real = search.samples.real();
         }
+    }
+
+    /// A ranking for each liveness property that fits the samples, or else one that has none.
+    fn rank(&mut self, budget: &Budget) -> Result<Result<Vec<Ranking>, PropertyId>, Stop> {
+        let mut rankings = Vec::new();
+        for aim in self.system.aims.iter().filter(|aim| aim.property != PropertyId::DEADLOCK) {
+            self.sample(budget);
+            let Some(ranking) = rank::infer(self.system, aim, &self.real, &self.helpful, budget)? else {
+                return Ok(Err(aim.property));
+            };
+            rankings.push(ranking);
+        }
+        Ok(Ok(rankings))
+    }
+
+    /// Mines lemmas, with up to `work` more obligations.
+    pub fn by_mining(&mut self, most: Option<u8>, work: u64, budget: &Budget) -> Result<Finding, Stop> {
+        let (system, limit) = (self.system, self.work.saturating_add(work));
+        self.sample(budget);
         let mut rankings = Vec::new();
         while self.rounds < MOST_ROUNDS && self.work < limit {
             self.rounds += 1;
@@ -91,11 +115,11 @@ impl<'s> Hunt<'s> {
             {
                 self.drop_lemma(at);
             }
-            for aim in system.aims.iter().filter(|aim| aim.property != PropertyId::DEADLOCK).skip(rankings.len()) {
-                let Some(ranking) = rank::infer(system, aim, &self.real, &self.helpful, budget)? else {
-                    return Ok(Finding::Unranked(aim.property));
-                };
-                rankings.push(ranking);
+            if rankings.is_empty() {
+                match self.rank(budget)? {
+                    Ok(found) => rankings = found,
+                    Err(id) => return Ok(Finding::Unranked(id)),
+                }
             }
             let extended = extend(system, &self.lemmas, &rankings);
             let mut search = Search::unsampled(&extended, most, None, budget);
