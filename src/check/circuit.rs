@@ -188,6 +188,8 @@ impl Solver {
                 Gate::If(condition, then, otherwise) => {
                     self.add(Some(wire), [!condition, then.is(wire.is_positive())]);
                     self.add(Some(wire), [condition, otherwise.is(wire.is_positive())]);
+                    // This follows from the two, and lets a diagram propagate before its tests are decided.
+                    self.add(Some(wire), [then, otherwise].map(|branch| branch.is(wire.is_positive())));
                 }
             }
         }

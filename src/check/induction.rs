@@ -247,7 +247,8 @@ fn fits(system: &System, sorts: &[SortId], fact: &Fact) -> Result<(), &'static s
     demand(!matches!(fact, Fact::Before(a, b) if sort(a) != sort(b)), "it orders members of two sorts")
 }
 
-fn well_formed(system: &System, lemma: &Lemma) -> Result<(), &'static str> {
+/// Why a lemma does not fit a system, if it does not.
+pub fn well_formed(system: &System, lemma: &Lemma) -> Result<(), &'static str> {
     demand(lemma.arity() <= MAX_SLOTS, "it has too many processes")?;
     demand(lemma.bound.iter().all(|sort| sort.index() < system.sorts.len()), "it binds a sort that the system lacks")?;
     lemma.facts().try_for_each(|fact| fits(system, &lemma.sorts(system), fact))?;

@@ -14,7 +14,7 @@ mod replay;
 mod slots;
 
 pub use fairness::rests_on_idling;
-pub use induction::{Proved, excludes, is_void, lemmas, needs, proof, surviving};
+pub use induction::{Proved, excludes, is_void, lemmas, needs, proof, surviving, well_formed};
 pub use replay::{Violated, fair_trace, trace};
 
 use crate::budget::Stop;

@@ -35,8 +35,10 @@ pub fn check_destinations(task: &Task) -> Result<(), Diagnostic> {
     match task {
         Task::Replay(task) => taken.push(identity(&task.saved)),
         Task::Prove(Prove { lemmas: None, models, .. }) => {
-            taken.extend(models.iter().map(|model| identity(&default_lemma_file(model, models).0)))
+            let files = models.iter().map(|model| default_lemma_file(model, models).0);
+            taken.extend(files.flat_map(|path| [identity(&partial(&path)), identity(&path)]))
         }
+        Task::Prove(Prove { lemmas: Some(path), .. }) => taken.push(identity(&partial(path))),
         _ => {}
     }
     for (option, path) in for_one_model.into_iter().chain(for_all) {
@@ -78,8 +80,10 @@ pub fn partial(lemmas: &Path) -> PathBuf {
     lemmas.with_added_extension("partial")
 }
 
-fn is_lemma_file(path: &Path) -> bool {
-    path.is_file() && File::read(path).is_ok_and(|earlier| LemmaFile::parse(&earlier).is_ok())
+/// Whether a file holds lemmas of this kind. Partial ones prove no property.
+fn holds(path: &Path, kind: &str) -> bool {
+    let lemmas = path.is_file().then(|| LemmaFile::parse(&File::read(path).ok()?).ok()).flatten();
+    lemmas.is_some_and(|lemmas| kind != PARTIAL || lemmas.proves.is_empty())
 }
 
 pub fn warning(message: String) -> Diagnostic {
@@ -90,13 +94,18 @@ pub fn warning(message: String) -> Diagnostic {
 pub fn write_outputs(outputs: Vec<Output>, run: &mut Run) {
     for Output { kind, path, text } in outputs {
         let kept = spare_sources(&path, run)
-            .and_then(|()| if kind.ends_with("lemmas") { keep_other_text(&path) } else { Ok(None) });
+            .and_then(|()| if kind.ends_with("lemmas") { keep_other_text(&path, kind) } else { Ok(None) });
         match kept.and_then(|kept| write_or_withdraw(&path, text.as_bytes(), kept)) {
             Ok(kept) => {
                 run.outcome.warnings.extend(kept.map(|kept| {
-                    warning(format!("{} was not a lemma file; its text is now in {}", path.display(), kept.display()))
+                    warning(format!(
+                        "{} was not a {} file; its text is now in {}",
+                        path.display(),
+                        kind.trim_end_matches('s'),
+                        kept.display()
+                    ))
                 }));
-                if kind == "lemmas" && is_lemma_file(&partial(&path)) {
+                if kind == "lemmas" && holds(&partial(&path), PARTIAL) {
                     // One that stays is only read if the proof fails.
                     let _ = std::fs::remove_file(partial(&path));
                 }
@@ -114,10 +123,10 @@ fn spare_sources(path: &Path, run: &Run) -> io::Result<()> {
     if is_source { Err(io::Error::other("it is one of the model's files")) } else { Ok(()) }
 }
 
-/// Copies a file that holds anything but lemmas to the first free name of `FILE.bak`, `FILE.bak2`...
-fn keep_other_text(path: &Path) -> io::Result<Option<PathBuf>> {
+/// Copies a file that holds anything but lemmas of a kind to the first free name of `FILE.bak`, `FILE.bak2`...
+fn keep_other_text(path: &Path, kind: &str) -> io::Result<Option<PathBuf>> {
     let has_text = path.metadata().is_ok_and(|earlier| earlier.is_file() && earlier.len() > 0);
-    if !has_text || is_lemma_file(path) {
+    if !has_text || holds(path, kind) {
         return Ok(None);
     }
     let mut copy = temporary(std::path::absolute(path)?.parent().unwrap_or(path))?;

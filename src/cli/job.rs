@@ -240,7 +240,7 @@ fn outputs(task: &Task, run: &Run) -> Vec<Output> {
             outputs.push(Output { kind: "lemmas", path: lemma_file(task, &run.source).0, text });
         }
         if let Some(path) = task.certificate() {
-            let text = crate::report::certificate(model, proof.extended(), proof.extended_lemmas(), &run.outcome.scope);
+            let text = crate::report::certificate(model, proof, &run.outcome.scope);
             outputs.push(Output { kind: "certificate", path: path.clone(), text });
         }
     }

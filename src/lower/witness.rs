@@ -72,6 +72,12 @@ pub(super) fn name_processes(build: &mut Builder, step: &mut Step, pointers: &[T
         targets,
         coarse: false,
     };
+    if step.updates.is_empty() && count_witnesses(&namer.build.terms, step.guard, true) > MAX_ADDED {
+        // A goal's last conjunct is the failure, which matters more than the way there.
+        for conjunct in namer.build.conjuncts(&step.guard).to_vec().into_iter().rev() {
+            namer.visit(conjunct, Polarity::Required);
+        }
+    }
     let guard = namer.visit(step.guard, Polarity::Required);
     for update in &mut step.updates {
         update.value = namer.visit(update.value, Polarity::Both);

@@ -122,7 +122,7 @@ impl Model {
         PropertyId::new(self.properties.len() - 1)
     }
 
-    /// Adds ` #2`, ` #3` and so on to later properties, rules and start states of the same name.
+    /// Adds ` #2`, ` #3` and so on to later properties, hints, rules and start states of the same name.
     pub fn number_repeated_names(&mut self) {
         fn number<'a>(names: impl Iterator<Item = &'a mut String>) {
             let mut uses = std::collections::HashMap::<String, usize>::new();
@@ -135,6 +135,7 @@ impl Model {
             }
         }
         number(self.properties.iter_mut().map(|property| &mut property.name));
+        number(self.hints.iter_mut().map(|hint| &mut hint.name));
         number(self.rules.iter_mut().map(|rule| &mut rule.name));
         number(self.starts.iter_mut().map(|start| &mut start.name));
     }

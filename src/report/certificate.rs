@@ -4,6 +4,7 @@
 //! number, and there may be no process at all. The script has no quantifiers: it assumes only
 //! instances of the lemmas, at the Skolem constants of the negated lemmas and at the parameters.
 
+use crate::check::Proved;
 use crate::evidence::{Body, Fact, Lemma, Place, member_names, show};
 use crate::model::Model;
 use crate::system::{AtomId, BoundId, Claim, Domain, SortId, Step, System, Term, TermId, VariableId};
@@ -21,6 +22,11 @@ const HEADER: &str = "\
 (declare-const atom Kind)
 ";
 
+const COUNTS: &str = "\
+; The variables `one of kind` and `two of kind` are lower bounds on how many processes pass the tests
+; that a lemma's comment has under `exists`. The steps keep them so; no query checks that.
+";
+
 const ORDER: &str = "\
 ; Instances of the axioms of a strict total order.
 (declare-fun before (Value Value) Bool)
@@ -29,7 +35,8 @@ const ORDER: &str = "\
 ";
 
 /// The script: one `check-sat` for each start state, rule and goal. It opens with the `scope`.
-pub fn certificate(model: &Model, system: &System, lemmas: &[Lemma], scope: &[String]) -> String {
+pub fn certificate(model: &Model, proof: &Proved, scope: &[String]) -> String {
+    let (system, lemmas) = (proof.extended(), proof.extended_lemmas());
     let scope = scope.iter().map(|sentence| format!("; {}\n", super::terminal::plain(sentence)));
     let skolems = lemmas.iter().map(|lemma| lemma.bound.len()).max().unwrap_or(0);
     let widest = system.variables.iter().map(|variable| variable.indices.len()).max().unwrap_or(0);
@@ -44,7 +51,10 @@ pub fn certificate(model: &Model, system: &System, lemmas: &[Lemma], scope: &[St
         terms: FxHashMap::default(),
     };
     script.declare_state();
-    script.define_lemmas(model);
+    if lemmas != proof.lemmas() {
+        script.text += COUNTS;
+    }
+    script.define_lemmas(model, proof);
     script.skolems.clone().into_iter().for_each(|skolem| script.declare_constant(skolem));
     // In order of their parameters, steps share the instances that were asserted for earlier ones.
     let mut starts: Vec<_> = system.starts.iter().collect();
@@ -162,7 +172,7 @@ impl Script<'_> {
 
     /// A lemma is a function of its processes and of the values of its places, so one definition
     /// serves for the states before and after a step.
-    fn define_lemmas(&mut self, model: &Model) {
+    fn define_lemmas(&mut self, model: &Model, proof: &Proved) {
         let names = member_names(model, self.system, self.skolems.len() as u8);
         let processes: Vec<_> = names.iter().map(|name| format!("?{name}")).collect();
         for (position, lemma) in self.lemmas.iter().enumerate() {
@@ -181,7 +191,7 @@ impl Script<'_> {
             let premise = all(self.are_members(own, &lemma.bound).into_iter().chain(distinct));
             let body = call("=>", [premise, formula(&lemma.body, fact)]);
             let arguments: Vec<_> = own.iter().cloned().chain(places.iter().map(|place| value(place))).collect();
-            self.comment(&show(model, self.system, lemma));
+            self.comment(&show(model, proof.system(), &proof.lemmas()[position]));
             self.define(&format!("lemma.{}", position + 1), &arguments, "Bool", &body);
         }
         for width in 0..=processes.len() {
@@ -248,7 +258,7 @@ impl Script<'_> {
                 format!("Lemma {} has its witnesses after {}.", position + 1, step.name)
             }
             Query::Goal(Claim::Ranking(_)) => format!("The rule {} lowers the ranking.", step.name),
-            Query::Goal(_) => format!("The lemmas imply {}.", step.name),
+            Query::Goal(_) => format!("The lemmas exclude a way for {} to fail.", step.name),
         });
         self.line("(push 1)");
         self.terms.clear();

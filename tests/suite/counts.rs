@@ -110,3 +110,14 @@ fn generated_claims_and_their_lemmas_hold_where_they_are_proved() {
     }
     assert!(counted >= 10 && broken >= 10, "{counted} {broken}");
 }
+
+#[test]
+fn a_malformed_saved_count_is_no_guess() {
+    for case in [r#"(2, [Is("phase", "Formed")])"#, r#"(200, [Is("paired[p]", "true")])"#] {
+        let scratch = Scratch::new();
+        scratch.write("pairs.proto", PAIRS);
+        scratch.write("pairs.ron", format!(r#"(format: 2, lemmas: [Counts([], [], "p", [{case}])])"#));
+        let answer = scratch.json(&["prove", "pairs.proto", "--lemmas", "pairs.ron"]);
+        assert!(answer["verdict"] == "proved" && answer["notes"].to_string().contains("0 of the 0"), "{answer}");
+    }
+}

@@ -73,3 +73,26 @@ fn many_lemmas_are_printed_in_groups() {
         assert!(lemmas.lines().all(|lemma| subject.split('.').all(|name| lemma.contains(name))), "{group}");
     }
 }
+
+#[test]
+fn hints_of_one_name_are_told_apart() {
+    let scratch = Scratch::new();
+    scratch.write("model.proto", [MODEL, &HINTS.replace("parity", "held")].concat());
+    let answer = scratch.json(&PROVE);
+    let statuses = ["held", "held #2"]
+        .map(|name| &answer["hints"].as_array().unwrap().iter().find(|hint| hint["name"] == name).unwrap()["status"]);
+    assert_eq!(statuses, ["proved", "open"], "{answer}");
+}
+
+#[test]
+fn a_proof_under_the_name_of_a_partial_file_stays() {
+    let scratch = Scratch::new();
+    scratch.write("model.proto", MODEL);
+    for file in ["model.ron.partial", "model.ron"] {
+        assert_eq!(
+            scratch.json(&["prove", "model.proto", "--property", "mutex", "--lemmas", file])["verdict"],
+            "proved"
+        );
+    }
+    assert!(scratch.path("model.ron.partial").exists());
+}

@@ -13,6 +13,9 @@ use crate::evidence::{Lemma, show};
 use crate::system::System;
 use std::sync::Arc;
 
+/// A proof is not put at risk for fewer lemmas when less time than this is left.
+const POLISH_TIME: std::time::Duration = std::time::Duration::from_secs(2);
+
 pub fn apply(attempt: &Attempt) -> bool {
     attempt.case.options.engine() != Engine::Views && attempt.has_hope()
 }
@@ -96,7 +99,11 @@ fn judge<'a>(
     match answer? {
         Answer::Excluded(lemmas) => {
             let is_read = attempt.case.options.most_work.is_none() && attempt.is_about_all();
-            let lemmas = if is_read { search.polish(lemmas)? } else { lemmas };
+            let lemmas = if is_read && attempt.budget.time_left().is_none_or(|left| left > POLISH_TIME) {
+                search.polish(lemmas)?
+            } else {
+                lemmas
+            };
             attempt.conclude(check::lemmas(system, lemmas, attempt.budget)?, search, "clauses")
         }
         Answer::Open => {

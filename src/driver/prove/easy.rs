@@ -12,6 +12,11 @@ pub fn may_exist(attempt: &Attempt) -> bool {
     by_clauses::apply(attempt) && attempt.subject.properties.len() > 1
 }
 
+/// The side conditions of an encoding are seldom easier than the properties, and every proof needs them.
+pub fn may_be_quick(attempt: &Attempt) -> bool {
+    may_exist(attempt) && (attempt.subject.encoding.is_none() || attempt.blocked().is_some())
+}
+
 /// Gives each property an equal part of the work, and hands in a proof of those that need no more.
 pub fn settle(attempt: &mut Attempt, work: u64) -> Step {
     let (subject, system) = (attempt.subject, attempt.system()?);

@@ -66,6 +66,11 @@ pub fn is_blamed(attempt: &Attempt) -> bool {
     attempt.proved.is_none() && !awaits_witnesses && (blamed(attempt).is_some() || is_fragment && may_help(attempt))
 }
 
+/// Runs at larger sizes often mend such a condition, and cost less than mining.
+pub fn blames_messages(attempt: &Attempt) -> bool {
+    is_blamed(attempt) && blamed(attempt).is_some_and(Condition::is_about_messages)
+}
+
 pub fn refine(attempt: &mut Attempt, work: u64) -> Step {
     let Some((encoding, condition)) = attempt.subject.encoding.as_ref().zip(blamed(attempt)) else {
         return plan(attempt, work);

@@ -10,13 +10,10 @@ use crate::evidence::{Body, Fact, Lemma, Literal, Place};
 use crate::model::{ConstantId, Model, TypeId, TypeKind, Value};
 use crate::system::System;
 
+/// An encoding is as much work with smaller arrays, and has calls that see the locals around them, which an
+/// abstraction does not follow.
 pub fn lacks_guesses(attempt: &Attempt) -> bool {
-    by_clauses::are_open(attempt) && attempt.guesses.is_empty()
-}
-
-/// An encoding has calls that see the locals around them, which an abstraction does not follow.
-pub fn may_abstract(attempt: &Attempt) -> bool {
-    lacks_guesses(attempt) && attempt.subject.encoding.is_none()
+    by_clauses::are_open(attempt) && attempt.guesses.is_empty() && attempt.subject.encoding.is_none()
 }
 
 pub fn by_smaller_arrays(attempt: &mut Attempt, work: u64) -> Step {

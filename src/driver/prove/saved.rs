@@ -30,7 +30,11 @@ pub fn recheck(attempt: &mut Attempt, _: u64) -> Step {
         notes.push(format!("The {} saved lemmas still prove the model.", lemmas.len()));
     } else if attempt.is_about_all() {
         let (standing, fallen) = check::surviving(system, lemmas.clone(), budget)?;
-        notes.push(format!("{} of the {} saved lemmas still hold by themselves.", standing.len(), lemmas.len()));
+        let universal = |lemmas: &[Lemma]| lemmas.iter().filter(|lemma| !lemma.is_existential()).count();
+        let (standing, all) = (universal(&standing), universal(&lemmas));
+        let others =
+            if all < lemmas.len() { " Those that say `exists` are not counted, and are kept as guesses." } else { "" };
+        notes.push(format!("{standing} of the {all} saved lemmas still hold by themselves.{others}"));
         for rejection in fallen {
             let (at, cause) = match &rejection {
                 Rejection::NotPreserved { lemma, rule } => (*lemma, format!("to rule `{rule}`")),
@@ -48,7 +52,8 @@ pub fn recheck(attempt: &mut Attempt, _: u64) -> Step {
         Ok(proved) => attempt.conclude(proved, by_clauses::begin(attempt, system, &lemmas)?, "saved"),
         Err(_) => {
             let begun = attempt.case.options.begun.iter().flat_map(|begun| begun.resolve(system)).flatten();
-            attempt.suggest(lemmas.into_iter().chain(begun).collect());
+            let fits = |lemma: &Lemma| check::well_formed(system, lemma).is_ok();
+            attempt.suggest(lemmas.into_iter().chain(begun).filter(fits).collect());
             Ok(Flow::Next)
         }
     }

@@ -88,7 +88,8 @@ pub fn take(attempt: &mut Attempt, _: u64) -> Step {
     ledger.begun = Some(Begun { model: model.clone(), system: system.clone(), layout, lemmas });
     let is_exact =
         system.approximations.is_empty() && attempt.subject.encoding.as_ref().is_none_or(|it| it.encoded.is_exact);
-    if is_exact && attempt.blocked().is_some_and(|blocked| blocked.is_cut) {
+    if is_exact && attempt.case.question.instances.least == 1 && attempt.blocked().is_some_and(|blocked| blocked.is_cut)
+    {
         ledger.limits.insert(
             0,
             "Universal lemmas are not enough, over however many processes: a proof needs one that says `exists`."
@@ -106,7 +107,8 @@ fn proof_of(
     known: &[Lemma],
     budget: &Budget,
 ) -> Result<Option<Vec<Lemma>>, Stop> {
-    let is_users = |goal: &&Goal| matches!(goal.claim, Claim::Property(id) if attempt.subject.properties.contains(&id));
+    let relied_on = attempt.subject.only(|_| false).claims();
+    let is_users = |goal: &&Goal| matches!(goal.claim, Claim::Property(id) if attempt.subject.properties.contains(&id) && !relied_on.contains(&id));
     let goals = hint.iter().copied().chain(system.goals.iter().filter(|goal| !is_users(goal))).cloned().collect();
     let alone = Arc::new(System { goals, ..system.clone() });
     let mut search = Search::new(&alone, attempt.case.options.m, None, budget);
@@ -142,13 +144,15 @@ fn worded(
         value.map_or_else(|at| names[usize::from(at)].clone(), |atom| system.atoms[atom.index()].clone())
     };
     // The other parameters are witnesses and the targets of pointers.
-    let is_own = |name: &String| model.rules[rule.origin].parameters().any(|own| model[own.local].name == *name);
-    let arguments =
-        rule.parameters.iter().map(|parameter| parameter.name.clone()).zip(arguments.into_iter().map(value));
+    let own = &model.rules[rule.origin];
+    let is_own = |name: &String| own.parameters().any(|binder| model[binder.local].name == *name);
+    let members = rule.parameters.iter().map(|parameter| parameter.name.clone()).zip(arguments.into_iter().map(value));
+    let values = rule.name.strip_prefix(&own.name).unwrap_or_default().split(' ').filter_map(|it| it.split_once('='));
+    let arguments = members.chain(values.map(|(name, value)| (name.into(), value.into())));
     let [before, after] = [before, after].map(|literals| show_each(model, system, &names, &literals));
     Counterexample {
         before,
-        rule: rule.name.clone(),
+        rule: own.name.clone(),
         arguments: arguments.filter(|(name, _)| is_own(name)).collect(),
         after,
     }

@@ -8,7 +8,7 @@ use crate::budget::{Budget, Stop};
 use smallvec::SmallVec;
 
 /// The tableau learns nothing from a failure, so past this the solver takes the formula.
-const MOST_BRANCHINGS: u32 = 300;
+const MOST_BRANCHINGS: u32 = 30;
 
 type Formulas = SmallVec<[Formula; 16]>;
 

@@ -16,6 +16,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The most ways to be of one kind.
 const MOST_VALUATIONS: usize = 64;
 
+/// The most parameters that a rule gains. A process that stays unnamed only makes a count lower.
+const MOST_TARGETS: usize = 3;
+/// The most quantifiers, one within another, that are instantiated. Each multiplies the work.
+const MOST_NESTING: u8 = 2;
+
 /// A value for each variable of a kind. `None` is any member of a sort.
 type Valuation = Vec<(VariableId, Option<AtomId>)>;
 
@@ -108,6 +113,7 @@ struct Member<'a> {
     bound: BoundId,
     valuation: &'a Valuation,
     named: &'a [TermId],
+    nesting: u8,
     estimates: FxHashMap<(TermId, bool), TermId>,
 }
 
@@ -151,7 +157,8 @@ impl Counter<'_> {
     fn estimate(&mut self, term: TermId, bound: BoundId, kind: usize, named: &[TermId], is_upper: bool) -> TermId {
         let build = &mut self.extension.build;
         let estimate = |valuation| {
-            Member { bound, valuation, named, estimates: FxHashMap::default() }.estimate(build, term, is_upper)
+            Member { bound, valuation, named, nesting: 0, estimates: FxHashMap::default() }
+                .estimate(build, term, is_upper)
         };
         let estimates: Vec<_> = self.valuations[kind].iter().map(estimate).collect();
         if is_upper { build.or(estimates) } else { build.and(estimates) }
@@ -201,7 +208,9 @@ impl Counter<'_> {
             let after = self.extension.conjunction(&self.kinds[kind], &[other], Some(rule));
             let mut named = own.clone();
             for pointer in self.pointers(after, &own) {
-                named.push(*targets.entry(pointer).or_insert_with(|| self.extension.name_target(rule, pointer)));
+                if targets.len() < MOST_TARGETS || targets.contains_key(&pointer) {
+                    named.push(*targets.entry(pointer).or_insert_with(|| self.extension.name_target(rule, pointer)));
+                }
             }
             let mut rest = [Vec::new(), Vec::new()];
             for source in [kind].into_iter().chain((0..self.kinds.len()).filter(|&source| source != kind)) {
@@ -274,14 +283,18 @@ impl Member<'_> {
                 }
                 if build.mentions(pointer, self.bound) { TermId::TRUE } else { build.and(parts) }
             }
-            Term::Forall(bound, body) if is_upper && build.bounds[bound.index()].sort == Some(PROCESSES) => {
+            Term::Forall(bound, body)
+                if is_upper && self.nesting < MOST_NESTING && build.bounds[bound.index()].sort == Some(PROCESSES) =>
+            {
                 let named = self.named;
+                self.nesting += 1;
                 let instance = |&process: &TermId| {
                     let (is_process, instance) = (build.is_process(process), build.substitute(body, bound, process));
                     let instance = self.estimate(build, instance, true);
                     build.implies(is_process, instance)
                 };
                 let instances: Vec<_> = named.iter().map(instance).collect();
+                self.nesting -= 1;
                 build.and(instances)
             }
             junction @ (Term::Not(_) | Term::And(_) | Term::Or(_)) => {
