@@ -29,7 +29,7 @@ pub mod testing {
     pub use crate::driver::prove;
     pub use crate::evidence::{Body, Fact, Lemma, Literal, Place, show};
     pub use crate::evidence::{LemmaFile, TraceFile};
-    pub use crate::front::read;
+    pub use crate::front::{read, read_family};
     pub use crate::lower::{Data, lower, lower_whole};
     pub use crate::model::{Cell, Fault, Firing, Interpreter, Language, Model, PropertyId, PropertyKind};
     pub use crate::model::{TypeId, TypeKind};

@@ -7,15 +7,16 @@ use crate::driver::outcome::{Answer, Begun, Outcome, Proof};
 use crate::driver::{bounds, explore, prove, simulate};
 use crate::evidence::{LemmaFile, TraceFile};
 use crate::front;
-use crate::model::{ConstantId, Model, PropertyId, TypeId};
+use crate::model::{ConstantId, Language, Model, PropertyId, TypeId};
 use crate::report::Run;
-use crate::source::{Diagnostic, File, Source, nearest};
+use crate::source::{Diagnostic, File, Severity, Source, nearest};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub fn run(task: &Task, path: &Path, budget: &Budget) -> (Run, Vec<Output>) {
     let mut source = Source::new(path, "");
     let model = read(&mut source, &task.common().reading).and_then(|model| sized(task, model)).map(Arc::new);
+    let model = model.map(|model| for_every_n(task, model, &mut source, budget));
     let mut outcome =
         model.clone().and_then(|model| drive(task, &model, &source, budget)).unwrap_or_else(Outcome::from);
     let model = model.ok();
@@ -82,6 +83,36 @@ pub fn read(source: &mut Source, reading: &Reading) -> Result<Model, Diagnostic>
         crate::analysis::sizes::tie(&mut model, size, &others)?;
     }
     Ok(model)
+}
+
+/// A Promela model has a second reading, in which a macro is N. A proof takes that one if it can,
+/// and saved evidence takes the one that it came from.
+fn for_every_n(task: &Task, declared: Arc<Model>, source: &mut Source, budget: &Budget) -> Arc<Model> {
+    let is_wanted = declared.language == Language::Promela
+        && match task {
+            Task::Prove(task) => {
+                let terms = crate::driver::question::Terms::from(&task.terms);
+                !terms.deadlock && !terms.liveness
+            }
+            Task::Check(task) => parse(&task.lemmas, LemmaFile::parse).is_ok_and(|file| file.scope.every_n),
+            Task::Replay(task) => parse(&task.saved, TraceFile::parse).is_ok_and(|file| file.has_constants()),
+            _ => false,
+        };
+    let family = is_wanted.then(|| front::read_family(source, &task.common().reading.defines, &declared)).flatten();
+    let is_usable = |family: Arc<Model>| match task {
+        Task::Prove(_) => crate::driver::family::require_provable(&family, budget).map(|()| family),
+        _ => Ok(family),
+    };
+    match family.map(|family| family.map(Arc::new).and_then(is_usable)) {
+        None => declared,
+        Some(Ok(family)) => family,
+        Some(Err(cause)) => {
+            let (mut declared, message) = ((*declared).clone(), cause.message);
+            let message = format!("only the declared number of processes is checked: {message}");
+            declared.warnings.push(Diagnostic { message, severity: Severity::Warning, ..cause });
+            Arc::new(declared)
+        }
+    }
 }
 
 /// Applies `-n`.

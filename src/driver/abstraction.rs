@@ -39,6 +39,7 @@ pub fn abstracted(
     limits: &Budget,
 ) -> Result<Abstracted, Diagnostic> {
     model.require_no_heap("an abstraction")?;
+    model.require_no_reals("an abstraction")?;
     // A run-time error may lie in code that changes nothing, which an abstraction leaves out.
     if let Some(&other) = asked.iter().find(|&&id| id.is_built_in() || !model[id].is_safety()) {
         let name = &model[other].name;

@@ -122,6 +122,7 @@ pub fn drop_temporal(model: &mut Model) {
 /// Refuses what no printer can say: a heap, or a property that is checked on a model of its own.
 pub fn check_portable(model: &Model) -> Result<(), Diagnostic> {
     model.require_no_heap("a conversion")?;
+    model.require_no_reals("a conversion")?;
     let is_apart = |it: &&Property| matches!(it.kind, PropertyKind::Apart(..)) && it.name != Property::NON_PROGRESS;
     let Some(property) = model.properties.iter().find(is_apart) else { return Ok(()) };
     let cause = format!("`{}` has no form in another language; --no-temporal omits it", property.name);

@@ -34,6 +34,9 @@ impl Instances {
 
     pub fn at(&self, n: Size) -> Result<Arc<Model>, Diagnostic> {
         match self.parameter.zip(n) {
+            Some((_, n)) if let Some(most) = self.model.greatest_size.filter(|&most| n > most) => {
+                Err(Diagnostic::general(format!("the model has no instance past N = {most}")))
+            }
             Some(((_, constant), n)) => self.model.resized(constant, n.into()).map(Arc::new),
             None => Ok(self.model.clone()),
         }

@@ -6,6 +6,7 @@ pub mod bounds;
 mod bugs;
 pub mod convert;
 pub mod explore;
+pub mod family;
 mod instances;
 pub mod mutate;
 pub mod outcome;

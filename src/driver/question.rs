@@ -58,7 +58,8 @@ pub fn with_faults(model: &Model, asked: &[PropertyId]) -> Vec<PropertyId> {
 
 /// A proof of progress needs an encoding whose steps are all steps of the model.
 pub fn require_exact(encoded: Option<&Encoded>) -> Result<(), &'static str> {
-    let cause = "progress cannot be proved where the encoding forgets a queue's order, a priority or an assertion";
+    let cause =
+        "progress cannot be proved where the encoding forgets a queue's order, a priority, an assertion or a number";
     if encoded.is_none_or(|encoded| encoded.is_exact) { Ok(()) } else { Err(cause) }
 }
 
@@ -83,7 +84,7 @@ impl Question {
         let mut question =
             Question { model: model.clone(), instances, lifted: Vec::new(), capacity, prepared: OnceLock::new() };
         if capacity == Capacity::Unbounded {
-            if !question.has_encodings() {
+            if !question.has_networks() {
                 return Err(Diagnostic::general("--capacity unbounded is for Murphi and .proto models").into());
             }
             let prepared = question.prepared()?;
@@ -96,7 +97,7 @@ impl Question {
     /// The same question of a model that stands for more sizes. Its instances are still the user's.
     pub fn widened(&self, widening: &Widening) -> Result<Question, Obstacles> {
         let limit = |cause: &str| Err(Diagnostic::from(Stop::Limit(cause.into())).into());
-        if !self.has_encodings() {
+        if !self.has_networks() {
             return limit("several process types are for Murphi and .proto models");
         }
         let smallest = self.instances.parameter.zip(self.instances.at(Some(self.instances.least)).ok());
@@ -112,7 +113,8 @@ impl Question {
         Ok(wide)
     }
 
-    pub fn has_encodings(&self) -> bool {
+    /// Whether the language has multisets, and queues whose capacity can be lifted.
+    pub fn has_networks(&self) -> bool {
         matches!(self.model.language, Language::Proto | Language::Murphi)
     }
 

@@ -111,7 +111,7 @@ fn encoded(
 ) -> Result<Result<Proof, Refusal>, Obstacles> {
     let layout =
         file.layout.clone().or_else(|| (!question.lifted.is_empty()).then(crate::evidence::layout::Layout::least));
-    let encoded = match layout.as_ref().filter(|_| question.has_encodings()) {
+    let encoded = match &layout {
         None => None,
         Some(layout) => match question.prepared()?.encode(layout, properties) {
             Ok(encoded) => Some(encoded),

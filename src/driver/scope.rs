@@ -54,6 +54,10 @@ pub fn extent(question: &Question, proof: Option<&Proof>) -> Extent {
 /// The sentences on the sizes that a proof covers.
 pub fn of_proof(question: &Question, proof: &Proof, extent: &Extent) -> Vec<String> {
     let mut scope = vec![match question.instances.parameter {
+        Some((_, size)) if let Some(most) = question.model.greatest_size => format!(
+            "The proof covers every {} from {} to {most}, the most that the language allows.",
+            question.model[size].name, extent.min_n
+        ),
         Some((_, size)) => format!("The proof covers every {} from {} on.", question.model[size].name, extent.min_n),
         None => "The proof covers only the one instance that the model declares, not every number of processes.".into(),
     }];

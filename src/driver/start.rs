@@ -6,7 +6,7 @@ use super::quick;
 use super::scope::needs_any_size;
 use crate::budget::Budget;
 use crate::engine::explicit::{Machine, Settings};
-use crate::model::{Binder, Domain, Expr, Local, Model, Predicate, Prefix, PropertyKind};
+use crate::model::{Binder, Domain, Expr, Local, Model, Predicate, Prefix, PropertyKind, TypeId};
 use crate::source::{Diagnostic, Span};
 
 /// How many of the smallest instances are searched for an initial state.
@@ -23,7 +23,8 @@ pub fn lacking(model: &Model) -> Diagnostic {
 pub fn require(instances: &Instances, budget: &Budget) -> Result<(), Diagnostic> {
     let model = &instances.model;
     // A start state may need more data values than a search has. Here the system is exact.
-    if needs_any_size(model) && model.assumptions.is_empty() {
+    let is_exact = model.assumptions.is_empty() && model.places().iter().all(|&(_, ty, _)| ty != TypeId::INTEGER);
+    if needs_any_size(model) && is_exact {
         return Ok(());
     }
     // Listing the candidates may take for ever, so a proof comes first once there is cause to doubt.

@@ -14,6 +14,8 @@ use std::sync::Arc;
 
 /// The sizes at which a proof looks for branches that run, each with the rule instances that it tries.
 const LOOKS: [(u64, u64); 3] = [(2, 50_000), (3, 200_000), (3, 2_000_000)];
+/// The most lemmas of a short proof.
+const FEW_LEMMAS: usize = 8;
 /// The obligations for a proof that the others do not, and the same under `--strict`.
 const WORK: u64 = 15_000;
 const STRICT_WORK: u64 = 150_000;
@@ -81,17 +83,23 @@ pub fn add_for_every_n(model: &Arc<Model>, proof: &Proof, options: &Options, bud
         return;
     };
     let options = options.after(proof, &Source::new("", ""), if options.strict { STRICT_WORK } else { WORK });
-    for (n, firings) in LOOKS {
-        if let (false, Ok(instance)) = (unseen.is_empty(), instances.at(Some(n.max(instances.least)))) {
+    let attempt = |dead: &[PropertyId]| {
+        prove::prove(&denying(&marked, dead), &Options { properties: dead.to_vec(), ..options.clone() }, budget)
+    };
+    let mut is_settled = false;
+    for (at, (n, firings)) in LOOKS.into_iter().enumerate() {
+        // After a short proof, another costs less than the longer looks.
+        let is_cheap = at == 1 && !unseen.is_empty() && proof.proved.lemmas().len() <= FEW_LEMMAS;
+        is_settled |= is_cheap && attempt(&unseen).verdict() == Verdict::Proved;
+        if let (false, Ok(instance)) = (is_settled || unseen.is_empty(), instances.at(Some(n.max(instances.least)))) {
             let seen = bugs::covered(&instance, &unseen, firings, budget);
             unseen.retain(|id| !seen.contains(id));
         }
     }
     // A failed assertion ends a run, so a proof counts only if it is of all those that the model has.
     let mut dead = unseen.clone();
-    while !dead.is_empty() {
-        let found =
-            prove::prove(&denying(&marked, &dead), &Options { properties: dead.clone(), ..options.clone() }, budget);
+    while !is_settled && !dead.is_empty() {
+        let found = attempt(&dead);
         if found.verdict() == Verdict::Proved {
             break;
         }

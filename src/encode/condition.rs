@@ -47,6 +47,12 @@ pub enum Condition {
     },
     /// Where a count is compared, no two shares have opposite signs, and the base is small.
     Comparable,
+    /// A variable that names processes by number holds one, or a value that is known to be none.
+    Position,
+    /// Where the very value of a wide integer is needed, it is one of those that the layout tells apart.
+    Small {
+        place: String,
+    },
     /// A sufficient condition for one of the user's assertions, or for one end of a range.
     Bound {
         property: PropertyId,
@@ -86,6 +92,8 @@ impl fmt::Display for Condition {
             Self::Share { is_upper: true } => f.write_str("no counter is raised too often for one process"),
             Self::Share { is_upper: false } => f.write_str("no counter is lowered too often for one process"),
             Self::Comparable => f.write_str("a counter that is tested counts processes with one sign"),
+            Self::Position => f.write_str("the number of a process is not stepped past the ends"),
+            Self::Small { place } => write!(f, "`{place}` stays small"),
             Self::Bound { name, .. } => write!(f, "each process keeps to its part of {name}"),
         }
     }

@@ -1,4 +1,4 @@
-//! Rewrites a model with networks and counters as one that `lower` accepts, one pass for each construct.
+//! Rewrites a model with networks, counters and wide integers as one that `lower` accepts, one pass for each construct.
 //!
 //! The guarantee, at every N: each step of the model is a step of the encoded model, and each
 //! failure of a property that was asked for is a failure there, unless the encoded step first
@@ -10,9 +10,11 @@ mod counters;
 mod depth;
 mod fold;
 mod inline;
+mod integers;
 mod networks;
 mod pass;
 mod place;
+mod positions;
 mod queues;
 mod room;
 mod sets;
@@ -25,12 +27,13 @@ mod work;
 pub use condition::Condition;
 pub use counters::COUNTER_FIELDS;
 pub use counters::{MAX_EXCESS, Site};
+pub use integers::{Cut, MAX_CUTS, Use, Wide};
 pub use networks::{Container, MAX_COPIES};
 pub use place::Leaf;
 pub use room::Capacity;
 
 use crate::evidence::layout::Layout;
-use crate::model::{Model, PropertyId, TypeId, TypeKind, Value};
+use crate::model::{Language, Model, PropertyId, TypeId, TypeKind, Value};
 use crate::source::{Diagnostic, Span};
 use pass::Node;
 use std::sync::Arc;
@@ -53,6 +56,7 @@ pub struct Prepared {
     pushes: Vec<Span>,
     /// The comparisons with a capacity that has been lifted, and their outcomes.
     decided: Vec<(Span, bool)>,
+    has_positions: bool,
 }
 
 pub struct Encoded {
@@ -73,10 +77,12 @@ pub fn prepare(model: &Model, capacity: Capacity) -> Result<Prepared, Refused> {
     let mut work = Work::new(model)?;
     inline::run(&mut work);
     work.verdict()?;
-    let pushes = queues::convert(&mut work);
+    let has_positions = positions::run(&mut work);
+    let has_arrays_as_queues = matches!(model.language, Language::Murphi | Language::Proto);
+    let pushes = if has_arrays_as_queues { queues::convert(&mut work) } else { Vec::new() };
     let decided = if capacity == Capacity::Unbounded { room::waive(&mut work) } else { Vec::new() };
     work.verdict()?;
-    Ok(Prepared { work, capacity, pushes, decided })
+    Ok(Prepared { work, capacity, pushes, decided, has_positions })
 }
 
 impl Encoded {
@@ -114,12 +120,29 @@ impl Prepared {
         changes(self) == changes(other)
     }
 
+    /// The integers that a layout may describe. Beside a network, a large range is taken to be its data.
+    pub fn integers(&self) -> Vec<Wide> {
+        let (mut wide, has_networks) = (integers::candidates(&self.work), self.has_networks());
+        wide.retain(|own| own.bounds.is_none() || !has_networks);
+        wide
+    }
+
+    /// What the code does with some of them.
+    pub fn uses(&self, wide: &[Wide]) -> Vec<Use> {
+        integers::survey(&self.work, wide.to_vec())
+    }
+
     /// Whether the model has anything that a pass rewrites.
     pub fn is_needed(&self) -> bool {
-        let mut counts = false;
-        self.work.visit_model(&mut |node| counts |= matches!(node, Node::Expr(expr) if self.work.counts(expr)));
-        let is_encoded = |container: &Container| !container.is_queue || self.is_open(container.ty);
-        counts || self.containers().iter().any(is_encoded) || counters::has_counting_loop(&self.work)
+        self.has_positions || self.has_networks() || counts(&self.work) || !self.integers().is_empty()
+    }
+
+    fn has_networks(&self) -> bool {
+        self.containers().iter().any(|container| !container.is_queue || self.is_open(container.ty))
+    }
+
+    pub fn has_processes(&self, ty: TypeId) -> bool {
+        self.work.has_processes(ty)
     }
 
     pub fn is_process(&self, ty: TypeId) -> bool {
@@ -158,17 +181,14 @@ impl Prepared {
     pub fn encode(&self, layout: &Layout, asked: &[PropertyId]) -> Result<Encoded, Refused> {
         let mut work = self.work.clone();
         work.ask(asked);
-        split::unions(&mut work);
-        simplify::run(&mut work);
-        sets::run(&mut work, layout, self.capacity);
-        let networks = networks::declare(&mut work, layout)?;
-        networks::focus(&mut work, &networks);
-        split::branches(&mut work);
-        networks::store(&mut work, &networks, self.capacity);
+        integers::run(&mut work, &layout.integers);
         work.verdict()?;
-        simplify::run(&mut work);
-        let sites = counters::run(&mut work, &layout.counters);
-        work.verdict()?;
+        let is_done = layout.networks.is_empty() && !self.has_networks() && !counts(&work);
+        let sites = if is_done && (self.has_positions || !layout.integers.is_empty()) {
+            Vec::new()
+        } else {
+            self.take_apart(&mut work, layout)?
+        };
 
         let (conditions, origins, is_exact) = (work.conditions.clone(), work.origins.clone(), work.is_exact);
         let mut side_conditions = work.relied_on.clone();
@@ -183,4 +203,26 @@ impl Prepared {
             is_exact,
         })
     }
+
+    /// The passes for networks and counters.
+    fn take_apart(&self, work: &mut Work, layout: &Layout) -> Result<Vec<Site>, Refused> {
+        split::unions(work);
+        simplify::run(work);
+        sets::run(work, layout, self.capacity);
+        let networks = networks::declare(work, layout)?;
+        networks::focus(work, &networks);
+        split::branches(work);
+        networks::store(work, &networks, self.capacity);
+        work.verdict()?;
+        simplify::run(work);
+        let sites = counters::run(work, &layout.counters);
+        work.verdict().map(|()| sites)
+    }
+}
+
+/// Whether some number grows with N.
+fn counts(work: &Work) -> bool {
+    let mut counts = false;
+    work.visit_model(&mut |node| counts |= matches!(node, Node::Expr(expr) if work.counts(expr)));
+    counts || counters::has_counting_loop(work)
 }

@@ -35,7 +35,7 @@ impl Leaf {
         Leaf::of(base).map(|leaf| leaf.then(step))
     }
 
-    fn then(mut self, step: Option<usize>) -> Leaf {
+    pub(super) fn then(mut self, step: Option<usize>) -> Leaf {
         self.steps.push(step);
         self
     }
@@ -231,10 +231,12 @@ impl Work {
 }
 
 impl Work {
-    /// Gives one part of the state another type, and leaves the other uses of its old one alone.
+    /// Gives one part of a variable another type, and leaves the other uses of its old one alone.
     pub fn retype_leaf(&mut self, leaf: &Leaf, ty: TypeId) {
-        let Root::Global(id) = leaf.root else { return };
-        self.model.globals[id.index()].ty = self.with_part(self.model[id].ty, &leaf.steps, ty);
+        match leaf.root {
+            Root::Global(id) => self.model.globals[id.index()].ty = self.with_part(self.model[id].ty, &leaf.steps, ty),
+            Root::Local(id) => self.model.locals[id.index()].ty = self.with_part(self.model[id].ty, &leaf.steps, ty),
+        }
         Refresh { work: self, root: leaf.root }.run();
     }
 

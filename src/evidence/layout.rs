@@ -1,4 +1,4 @@
-//! Layouts: how a model's networks and counters are taken apart for a proof.
+//! Layouts: how a model's networks, counters and integers are taken apart for a proof.
 //!
 //! A layout is a guess. The encoding turns all that it assumes into side conditions, so a wrong
 //! one can lose a proof but cannot make one. It names things as the model does, so that it
@@ -13,6 +13,44 @@ pub struct Layout {
     /// A multiset of scalars that is not listed here holds each value at most once.
     pub networks: Vec<Network>,
     pub counters: Counters,
+    #[serde(skip_serializing_if = "Integers::is_empty")]
+    pub integers: Integers,
+}
+
+/// What stands for the integers that have too many values. One that is not named here stays as it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Integers {
+    pub gauges: Vec<Gauge>,
+    /// Those that count processes.
+    pub counted: Vec<String>,
+}
+
+/// A variable that says which of some cuts an integer reaches, or the difference of two.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gauge {
+    /// As in `Num[]`.
+    pub of: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub minus: Option<String>,
+    /// The positions of an index of the first and of one of the second that are the same.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<(u8, u8)>,
+    /// In ascending order.
+    pub cuts: Vec<Cut>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cut {
+    AtLeast(i64),
+    Above(i64),
+}
+
+impl Integers {
+    pub fn is_empty(&self) -> bool {
+        self.gauges.is_empty() && self.counted.is_empty()
+    }
 }
 
 /// A multiset or queue, or an array of them.
@@ -113,7 +151,7 @@ impl Class {
 impl Layout {
     /// No networks, and the least counters.
     pub fn least() -> Self {
-        Layout { networks: Vec::new(), counters: Counters::least() }
+        Layout { counters: Counters::least(), ..Layout::default() }
     }
 }
 

@@ -89,6 +89,10 @@ impl TraceFile {
         written(self, 2) + "\n"
     }
 
+    pub fn has_constants(&self) -> bool {
+        !self.origin.constants.is_empty()
+    }
+
     /// The value that an integer constant had in the instance of the trace.
     pub fn constant(&self, name: &str) -> Option<Value> {
         self.origin.constants.get(name)?.parse().ok()

@@ -7,6 +7,8 @@ mod syntax;
 
 mod cubicle;
 
+pub use promela::read_family;
+
 use crate::model::{Language, Model};
 use crate::source::{Diagnostic, Source, Span};
 use std::path::Path;

@@ -225,7 +225,7 @@ impl Universe<'_> {
                     domain.sort = Some(sort);
                     domain.atoms.extend(&self.sorts[sort.index()].named);
                 }
-                None if member == TypeId::INTEGER => return outside(span, "an unbounded integer", Remedy::Bound),
+                None if member == TypeId::INTEGER => return outside(span, "an unbounded integer", Remedy::Wide),
                 None if self.dependence.type_varies(member) => {
                     return outside(
                         span,
@@ -237,7 +237,7 @@ impl Universe<'_> {
                     return outside(
                         span,
                         format!("a value of `{}`, which has more than {MAX_VALUES} values", name()),
-                        Remedy::Bound,
+                        Remedy::Wide,
                     );
                 }
                 None => domain

@@ -9,7 +9,7 @@ pub struct Obstacle {
     pub cause: Diagnostic,
     /// A way to write it that works, as a sentence. A usage error or a limit of the run has none.
     pub remedy: Option<String>,
-    /// It is of a kind that an encoding of networks and counters removes.
+    /// It is of a kind that an encoding of networks, counters and integers removes.
     pub is_encodable: bool,
 }
 
@@ -59,12 +59,13 @@ pub(super) enum Remedy {
     Slots,
     Steps,
     Symmetric,
+    Wide,
 }
 
 impl Remedy {
     fn text(self) -> &'static str {
         match self {
-            Remedy::Bound => "Give it a range of at most 1,024 values whose bounds do not depend on N.",
+            Remedy::Bound | Remedy::Wide => "Give it a range of at most 1,024 values whose bounds do not depend on N.",
             Remedy::Count => {
                 "Keep one Boolean for each process in place of the number, and test those with `forall` or `exists`."
             }
@@ -96,7 +97,8 @@ impl Remedy {
 
     pub fn for_construct(self, span: Span, construct: impl Into<String>) -> Obstacle {
         let cause = Diagnostic::unsupported(span, format!("outside the provable fragment: {}", construct.into()));
-        let is_encodable = matches!(self, Remedy::Count | Remedy::Independent | Remedy::Keyed | Remedy::Slots);
+        let is_encodable =
+            matches!(self, Remedy::Count | Remedy::Independent | Remedy::Keyed | Remedy::Slots | Remedy::Wide);
         Obstacle { cause, remedy: Some(self.text().into()), is_encodable }
     }
 }

@@ -205,6 +205,11 @@ pub struct Model {
     pub heaps: Vec<TypeId>,
     /// The variables of the reader's own loops whose order changes only the names of such objects.
     pub unordered_loops: Vec<LocalId>,
+    /// Where the model first speaks of reals. They have the type of the integers, and a search gives
+    /// them whole values only, but a proof must allow for those between.
+    pub reals: Option<Span>,
+    /// The greatest N for which the language has an instance, if there is one.
+    pub greatest_size: Option<u64>,
     pub processes: Processes,
     /// How lemmas speak of the variables that an encoding has made.
     pub wordings: Vec<Wording>,
@@ -237,6 +242,8 @@ impl Model {
             reordered_unions: Vec::new(),
             heaps: Vec::new(),
             unordered_loops: Vec::new(),
+            reals: None,
+            greatest_size: None,
             processes: Processes::default(),
             wordings: Vec::new(),
             warnings: Vec::new(),
@@ -259,6 +266,11 @@ impl Model {
             self[heap].span,
             format!("{job} needs a size for the pool `{}`", self.type_name(heap)),
         ))
+    }
+
+    /// Refuses a job that would take the reals for integers.
+    pub fn require_no_reals(&self, job: &str) -> Result<(), Diagnostic> {
+        self.reals.map_or(Ok(()), |span| Err(Diagnostic::unsupported(span, format!("{job} has no real numbers"))))
     }
 
     /// The expressions directly in each statement, rule and claim.

@@ -25,6 +25,7 @@ mod lsp;
 mod murphi;
 mod mutate;
 mod networks;
+mod numbers;
 mod peaks;
 mod peers;
 mod progress;

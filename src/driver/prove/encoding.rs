@@ -6,6 +6,7 @@ use crate::driver::question::obstacles;
 use crate::encode::Condition;
 use crate::engine::layout::{Planner, Unplanned};
 use crate::lower::Obstacles;
+use crate::model::Language;
 
 /// Whether the subject cannot be lowered as it is, or is encoded for a property that it no longer has.
 pub fn is_needed(attempt: &Attempt) -> bool {
@@ -15,15 +16,15 @@ pub fn is_needed(attempt: &Attempt) -> bool {
     match &subject.encoding {
         Some(encoding) => encoding.encoded.conditions.iter().any(is_stale),
         None if !question.lifted.is_empty() => true,
+        // Lowering can take a byte value by value, but that makes for a long proof.
+        None if question.model.language == Language::Promela => may_help(attempt),
         None => matches!(subject.system(Form::GENERAL, attempt.budget), Err(Failure::Refused(_))) && may_help(attempt),
     }
 }
 
 fn may_help(attempt: &Attempt) -> bool {
     let question = &attempt.case.question;
-    question.has_encodings()
-        && question.instances.parameter.is_some()
-        && question.prepared().is_ok_and(|prepared| prepared.is_needed())
+    question.instances.parameter.is_some() && question.prepared().is_ok_and(|prepared| prepared.is_needed())
 }
 
 pub fn plan(attempt: &mut Attempt, _: u64) -> Step {
@@ -63,7 +64,12 @@ pub fn is_blamed(attempt: &Attempt) -> bool {
     let is_fragment =
         attempt.subject.encoding.is_none() && attempt.blocked().is_some_and(|blocked| blocked.is_fragment);
     let awaits_witnesses = super::by_witnesses::are_lacking(attempt) && attempt.hunt.is_none();
-    attempt.proved.is_none() && !awaits_witnesses && (blamed(attempt).is_some() || is_fragment && may_help(attempt))
+    let is_coarse = matches!(attempt.failure, Some(Failure::Blocked(_) | Failure::Refused(_)))
+        && attempt.subject.encoding.is_some()
+        && attempt.case.question.prepared().is_ok_and(|prepared| !prepared.integers().is_empty());
+    attempt.proved.is_none()
+        && !awaits_witnesses
+        && (blamed(attempt).is_some() || is_coarse || is_fragment && may_help(attempt))
 }
 
 /// Runs at larger sizes often mend such a condition, and cost less than mining.
@@ -72,11 +78,9 @@ pub fn blames_messages(attempt: &Attempt) -> bool {
 }
 
 pub fn refine(attempt: &mut Attempt, work: u64) -> Step {
-    let Some((encoding, condition)) = attempt.subject.encoding.as_ref().zip(blamed(attempt)) else {
-        return plan(attempt, work);
-    };
+    let Some(encoding) = &attempt.subject.encoding else { return plan(attempt, work) };
     let mut planner = encoding.planner.clone();
-    if planner.refine(&[condition], &encoding.encoded, attempt.budget)? {
+    if planner.refine(blamed(attempt).as_slice(), &encoding.encoded, attempt.budget)? || planner.refine_integers() {
         encode(attempt, planner)
     } else {
         Ok(Flow::Next)

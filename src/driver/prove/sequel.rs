@@ -33,7 +33,7 @@ pub fn add(model: &Arc<Model>, options: &Options, budget: &Budget, outcome: &mut
 /// A glance at the smallest instances, in the languages whose models are not meant to end.
 fn deadlock(model: &Arc<Model>, terms: Terms, budget: &Budget) -> Option<Diagnostic> {
     let question =
-        Question::new(model, terms).ok().filter(|question| question.has_encodings() && question.lifted.is_empty())?;
+        Question::new(model, terms).ok().filter(|question| question.has_networks() && question.lifted.is_empty())?;
     question.instances.up_to(GLANCE.0).find_map(|(n, instance)| {
         let Searched::Broken(traces) = bugs::breadth_first(&instance, &[PropertyId::DEADLOCK], GLANCE.1, budget) else {
             return None;

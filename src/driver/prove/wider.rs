@@ -44,7 +44,7 @@ fn saved(case: &Case) -> Option<&Widening> {
 /// The types other than processes that index arrays.
 fn addresses(question: &Question) -> Vec<TypeId> {
     let model = &question.model;
-    let Some((process, _)) = question.instances.parameter.filter(|_| question.has_encodings()) else {
+    let Some((process, _)) = question.instances.parameter.filter(|_| question.has_networks()) else {
         return Vec::new();
     };
     let is_index =

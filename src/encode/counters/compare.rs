@@ -147,7 +147,13 @@ impl Counters<'_> {
     }
 
     pub fn compare(&mut self, op: Binary, a: Expr, b: Expr, out: &mut Block) -> Expr {
+        let (keys, (op, a, b)) = (self.keys([&a, &b]), self.undivided(op, a, b));
         let (spread, bounds) = self.difference(op, a, b, out);
+        if let [(sign, least)] = bounds[..]
+            && let Some(holds) = self.majority(&spread.sum.clone().times(sign), least, keys, out)
+        {
+            return holds;
+        }
         self.require_one_sign(&spread, out);
         let tests: Vec<_> = bounds.into_iter().map(|(sign, least)| self.at_least(&spread, sign, least, out)).collect();
         let holds = all(tests, spread.span);

@@ -5,6 +5,7 @@
 //! expression in that form, [`compare`] tests it, and [`store`] makes a counter of it.
 
 mod compare;
+mod majority;
 mod number;
 mod promote;
 mod store;
@@ -48,11 +49,22 @@ pub fn run(work: &mut Work, layout: &layout::Counters) -> Vec<Site> {
         [(COUNTER_FIELDS[0], base), (COUNTER_FIELDS[1], each)].map(|(name, ty)| Field { name: name.into(), ty });
     let record = work.add_type(TypeKind::Record(fields.into()), span);
     let unbounded = work.twin(TypeId::INTEGER);
-    let (witness, loops, sites) = Default::default();
-    let mut pass = Counters { work, layout, record, unbounded, shares, witness, loops, sites };
-    pass.add_wordings();
-    pass.run();
-    let sites = pass.sites;
+    let rewrite = |work: &mut Work, records| {
+        let (witness, loops, sites) = Default::default();
+        let (shares, majorities) = (shares.clone(), majority::Majorities { records, ..Default::default() });
+        let mut pass = Counters { work, layout, record, unbounded, shares, witness, loops, sites, majorities };
+        pass.add_wordings();
+        pass.run();
+        (pass.sites, pass.majorities.tests)
+    };
+    // Each test for a majority reads the records of all, so they are found first.
+    let before = work.clone();
+    let (mut sites, tests) = rewrite(work, Vec::new());
+    if !tests.is_empty() {
+        *work = before;
+        let records = majority::declare(work, tests);
+        sites = rewrite(work, records).0;
+    }
     let counters = (0..work.model.types.len()).map(TypeId::new).filter(|&ty| work.is_counter(ty));
     work.retype(counters.map(|ty| (ty, record)).collect());
     sites
@@ -83,6 +95,7 @@ struct Counters<'a> {
     witness: witness::Witness,
     loops: Vec<Loop>,
     sites: Vec<Site>,
+    majorities: majority::Majorities,
 }
 
 impl Work {
@@ -268,6 +281,9 @@ impl Pass for Counters<'_> {
             _ => {
                 if let ExprKind::Quantified(_, binder, _) = &expr.kind {
                     self.require_fixed(binder, "a quantifier");
+                    let context = self.majorities.context.take();
+                    self.operands(expr);
+                    return self.majorities.context = context;
                 }
                 return self.operands(expr);
             }
@@ -338,7 +354,18 @@ impl Pass for Counters<'_> {
     fn rule(&mut self, rule: &mut Rule) {
         rule.parameters().for_each(|binder| self.require_fixed(binder, "a parameter"));
         self.witness = witness::Witness::of(self.work, rule, self.layout);
-        self.rule_parts(rule);
+        let known = self.majorities.tests.len();
+        self.majorities.context = Some((rule.name.clone(), self.parameters(rule)));
+        rule.prefix.iter_mut().for_each(|entry| {
+            if let crate::model::Prefix::Parameter(binder) = entry {
+                binder.domain.operands_mut().into_iter().for_each(|operand| self.expr(operand));
+            }
+        });
+        rule.guard.iter_mut().for_each(|guard| self.expr(guard));
+        // A guard must not change a record.
+        let first = rule.guard.take_if(|_| self.majorities.tests.len() > known).map(super::syntax::assume);
+        let body = self.block(std::mem::take(&mut rule.body));
+        (rule.body, self.majorities.context) = (first.into_iter().chain(body).collect(), None);
         self.sites.extend(std::mem::take(&mut self.witness).site());
     }
 

@@ -47,6 +47,11 @@ impl Number {
         self.constant == 0 && self.flags.is_empty()
     }
 
+    /// Whether it is always its least value or its greatest.
+    pub fn is_two_valued(&self) -> bool {
+        self.flags.len() == 1
+    }
+
     pub fn plus(mut self, other: Number) -> Number {
         self.constant += other.constant;
         for (weight, flag) in other.flags {

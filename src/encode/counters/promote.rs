@@ -22,7 +22,7 @@ pub fn run(work: &mut Work) {
 }
 
 impl Work {
-    pub(super) fn twin(&mut self, ty: TypeId) -> TypeId {
+    pub fn twin(&mut self, ty: TypeId) -> TypeId {
         let twin = self.add_type(self.model[ty].kind.clone(), self.model[ty].span);
         self.twins.insert(twin, ty);
         twin

@@ -214,7 +214,9 @@ impl Counters<'_> {
                 _ => self.refused(span, "a product with a count that grows with N"),
             },
             ExprKind::Quantified(Quantifier::Count, binder, mut test) => {
+                let context = self.majorities.context.take();
                 self.expr(&mut test);
+                self.majorities.context = context;
                 if !self.work.is_pure(&test) {
                     return self.refused(span, "a count whose test has side effects");
                 }

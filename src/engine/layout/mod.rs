@@ -3,6 +3,7 @@
 //! Nothing here is trusted: the encoding makes a side condition of all that a layout assumes.
 
 mod classes;
+mod integers;
 mod refine;
 mod roam;
 mod survey;
@@ -10,7 +11,7 @@ mod survey;
 use crate::budget::{Budget, Stop};
 use crate::encode::{Condition, Encoded, Prepared, Refused};
 use crate::evidence::layout::{Counters, Layout};
-use crate::model::{Model, PropertyId};
+use crate::model::{Language, Model, PropertyId};
 use std::sync::Arc;
 use survey::Survey;
 
@@ -37,6 +38,8 @@ pub struct Planner {
     /// The names of the witnesses that have been tried.
     witnesses: Vec<String>,
     changes: usize,
+    /// How many of the [`integers::ATTEMPTS`] have been made.
+    attempts: usize,
 }
 
 impl Planner {
@@ -44,9 +47,11 @@ impl Planner {
     pub fn new(prepared: Arc<Prepared>, saved: Option<&Layout>, budget: &Budget) -> Result<Self, Stop> {
         let layout = saved.cloned().unwrap_or_else(Layout::least);
         let survey = Survey::new(&prepared);
-        let mut planner = Planner { prepared, survey, surveys: 0, layout, witnesses: Vec::new(), changes: 0 };
+        let mut planner =
+            Planner { prepared, survey, surveys: 0, layout, witnesses: Vec::new(), changes: 0, attempts: 0 };
         if saved.is_none() {
             planner.look_further(budget)?;
+            planner.refine_integers();
         }
         Ok(planner)
     }
@@ -62,8 +67,19 @@ impl Planner {
                     continue;
                 }
                 Err(_) if refine::drop_inbox(&mut self.layout, None) => continue,
+                Err(_) if !self.layout.integers.counted.is_empty() && self.refine_integers() => continue,
                 Err(refused) => return Err(Unplanned::Refused(refused)),
             };
+            // A run would list every combination of the free choices for a table of differences.
+            let has_differences = self.layout.integers.gauges.iter().any(|gauge| gauge.minus.is_some());
+            if has_differences
+                || encoded
+                    .conditions
+                    .iter()
+                    .all(|(_, own)| matches!(own, Condition::Small { .. } | Condition::Position))
+            {
+                return Ok(encoded);
+            }
             let mut broken = Vec::new();
             for (model, states) in self.instances(&encoded.model, &TRIAL) {
                 broken.extend(roam::roam(&model, states, budget, |_| false).map_err(Unplanned::Stopped)?);
@@ -92,8 +108,24 @@ impl Planner {
             || conditions.iter().any(|condition| condition.is_about_witnesses()) && self.change_witnesses(encoded))
     }
 
+    /// Goes on to the next way to treat the wide integers. Gives whether there is one.
+    pub fn refine_integers(&mut self) -> bool {
+        while let Some(&attempt) = integers::ATTEMPTS.get(self.attempts) {
+            self.attempts += 1;
+            let planned = integers::plan(&self.prepared, attempt);
+            if std::mem::replace(&mut self.layout.integers, planned) != self.layout.integers {
+                return true;
+            }
+        }
+        false
+    }
+
     /// Runs the surveys that are left until one changes the networks. Gives whether one did.
     fn look_further(&mut self, budget: &Budget) -> Result<bool, Stop> {
+        if self.prepared.containers().is_empty() || self.prepared.model().language == Language::Promela {
+            self.surveys = SURVEYS.len();
+            return Ok(false);
+        }
         let Ok(model) = self.prepared.runnable() else { return Ok(false) };
         while let Some(sizes) = SURVEYS.get(self.surveys) {
             self.surveys += 1;

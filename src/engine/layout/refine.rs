@@ -33,7 +33,11 @@ pub fn mend(layout: &mut Layout, condition: &Condition, survey: &Survey) -> bool
             let excess = layout.counters.excess.entry(name.clone()).or_default();
             *excess = excess.saturating_add(1).min(MAX_EXCESS);
         }
-        Condition::Distinct { .. } | Condition::Counted { .. } | Condition::Comparable => {}
+        Condition::Distinct { .. }
+        | Condition::Counted { .. }
+        | Condition::Comparable
+        | Condition::Small { .. }
+        | Condition::Position => {}
     }
     *layout != before
 }

@@ -1,7 +1,7 @@
 //! Types and lowers terms and formulas. Predicates are expanded where they are applied.
 
 use super::syntax::{Kind, Name, Node, integer};
-use super::{Reader, Result, Symbol, no_reals, unknown};
+use super::{Reader, Result, Symbol, unknown};
 use crate::front::syntax::deeper;
 use crate::model::{Binary, Binder, Expr, ExprKind, GlobalId, Quantifier, TypeId, TypeKind};
 use crate::source::{Diagnostic, Span};
@@ -43,7 +43,13 @@ impl<'s> Reader<'_, 's> {
         Ok(match &node.kind {
             Kind::Truth(value) => Expr::boolean(*value, span),
             Kind::Integer(value) => Expr::integer(*value, span),
-            Kind::Real => return Err(no_reals(span)),
+            Kind::Real(is_negative, digits) => {
+                let whole = digits.trim_end_matches('0').strip_suffix('.');
+                let cause = "paramcheck reads only the real numbers that are whole; scale the model's constants";
+                let value = integer(whole.ok_or_else(|| Diagnostic::unsupported(span, cause))?, span)?;
+                self.model.reals.get_or_insert(span);
+                Expr::integer(if *is_negative { -value } else { value }, span)
+            }
             Kind::Name(name, indices) => self.name(*name, indices)?,
             Kind::Arithmetic(op, pair) => {
                 Expr::binary(*op, self.term_of(&pair[0], TypeId::INTEGER)?, self.term_of(&pair[1], TypeId::INTEGER)?)

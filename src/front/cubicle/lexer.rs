@@ -15,7 +15,7 @@ pub enum Token<'s> {
     #[regex("[0-9]+")]
     Integer(&'s str),
     #[regex(r"[0-9]+\.[0-9]*")]
-    Real,
+    Real(&'s str),
     /// A keyword or a punctuation mark.
     #[regex(r"[-+*().?:=<>\[\]{}|,;_]|=>|<=>|:=|<>|<=|>=|\|\||&&")]
     Fixed(&'s str),

@@ -195,7 +195,10 @@ impl<'a, 's> Reader<'a, 's> {
     fn declare_variable(&mut self, name: Name<'s>, indices: &[Name], element: Name, constant: bool) -> Result<()> {
         let mut ty = match self.types.get(element.text) {
             Some(&ty) => ty,
-            None if element.text == "real" => return Err(no_reals(element.span)),
+            None if element.text == "real" => {
+                self.model.reals.get_or_insert(element.span);
+                TypeId::INTEGER
+            }
             None => return Err(unknown("type", element, self.types.keys().copied())),
         };
         if self.model[ty].span != Span::default() {
@@ -318,10 +321,6 @@ fn limited<'n, 's>(names: &'n [Name<'s>]) -> Result<&'n [Name<'s>]> {
 
 fn declared_twice(name: Name) -> Diagnostic {
     Diagnostic::error(name.span, format!("`{}` is already declared", name.text))
-}
-
-fn no_reals(span: Span) -> Diagnostic {
-    Diagnostic::unsupported(span, "real numbers are outside what paramcheck can decide")
 }
 
 fn unknown<'n>(what: &str, name: Name, known: impl Iterator<Item = &'n str>) -> Diagnostic {

@@ -67,7 +67,8 @@ pub struct Node<'s> {
 pub enum Kind<'s> {
     Truth(bool),
     Integer(Value),
-    Real,
+    /// Whether it is negative, and its digits.
+    Real(bool, &'s str),
     /// A variable, constructor, parameter or numbered process, with any indices.
     Name(Name<'s>, Vec<Name<'s>>),
     Arithmetic(Binary, Box<[Node<'s>; 2]>),
@@ -90,7 +91,7 @@ pub enum Kind<'s> {
 impl<'s> Node<'s> {
     pub fn new(start: usize, kind: Kind<'s>, end: usize) -> Result<Self, Diagnostic> {
         let inner: &[Node] = match &kind {
-            Kind::Truth(_) | Kind::Integer(_) | Kind::Real | Kind::Name(..) => &[],
+            Kind::Truth(_) | Kind::Integer(_) | Kind::Real(..) | Kind::Name(..) => &[],
             Kind::Arithmetic(_, pair) | Kind::Compare(_, pair) | Kind::Implies(pair) | Kind::Equivalent(pair) => {
                 &**pair
             }

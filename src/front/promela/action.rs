@@ -346,6 +346,10 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn run_process(&mut self, run: &Run<'t>, starts: &Starts, span: Span) -> Result<Action> {
+        if let Some((family, _)) = self.family().filter(|(family, _)| starts.instances == [*family]) {
+            let (birth, otherwise) = (self.birth(family, run, span)?, self.out_of_instances(run, span));
+            return Ok(Action::new(Expr::boolean(true, span), self.start_member(birth, vec![otherwise], span)?));
+        }
         let mut branches = Vec::new();
         for &child in &starts.instances {
             branches.push((self.is_at(child, Point::Unstarted, span), self.birth(child, run, span)?));
@@ -395,10 +399,11 @@ impl<'t> Lowering<'_, 't> {
 
     /// Stops the search with `unknown`, as storing an integer that is too large does in any engine.
     fn out_of_instances(&mut self, run: &Run, span: Span) -> Stmt {
-        let cause = format!(
-            "this `run` may start more `{}` processes than the limit set by -D {INSTANCE_LIMIT}",
-            run.name.text
-        );
+        let limit = match self.family() {
+            Some((_, size)) => self.model[size.constant].name.clone(),
+            None => format!("the limit set by -D {INSTANCE_LIMIT}"),
+        };
+        let cause = format!("this `run` may start more `{}` processes than {limit}", run.name.text);
         self.model.processes.limits.push(Diagnostic::unsupported(span, cause));
         StmtKind::Let(self.local("too_many_processes", TypeId::INTEGER, span).0, Expr::integer(1 << 63, span)).at(span)
     }

@@ -3,6 +3,7 @@
 
 use super::Result;
 use super::known::{Known, Scope, as_int, constant};
+use super::program::MAX_OBJECTS;
 use super::state::{Lowering, channel_at};
 use super::syntax::{self, Kind, Path, Query, Selector};
 use crate::model::{
@@ -142,6 +143,8 @@ impl<'t> Lowering<'_, 't> {
         match &expr.kind {
             ExprKind::Literal(value) => (*value, *value),
             ExprKind::Length(_) => (0, crate::model::MAX_CELLS as Value),
+            ExprKind::Constant(_) => (1, MAX_OBJECTS as Value),
+            _ if self.model.process_type == Some(expr.ty) => (0, MAX_OBJECTS as Value - 1),
             _ if expr.ty != TypeId::INTEGER => of_type(expr.ty),
             ExprKind::Conditional(_, a, b) => {
                 let (a, b) = (self.extent(a), self.extent(b));
@@ -203,6 +206,7 @@ impl<'t> Lowering<'_, 't> {
         let refuse = |cause: &str| Diagnostic::error(span, cause);
         let lowered = match &expr.kind {
             Kind::Number(value) => Expr::integer(as_int(*value), span),
+            Kind::Size => self.program.size.ok_or_else(|| refuse("this is not a number"))?.count(span),
             Kind::Mtype(value) => Expr::new(ExprKind::Literal(*value), self.program.mtype, span),
             Kind::Path(path) => self.read(path, self.instance)?,
             Kind::Unary(Unary::Not, operand) => not(self.condition(operand)?),
@@ -251,6 +255,13 @@ impl<'t> Lowering<'_, 't> {
                 let result = binary(op, self.number(a)?, self.shift_count(b)?);
                 self.wrap(result, self.int)
             }
+            Binary::Remainder
+                if matches!((&a.kind, &b.kind), (Kind::Pid, Kind::Size))
+                    && self.instance == Some(0)
+                    && self.family().is_some_and(|(family, _)| family == 0) =>
+            {
+                self.expr(a)?
+            }
             _ => {
                 let result = binary(op, self.number(a)?, self.number(b)?);
                 if op.is_arithmetic() { self.wrap(result, self.int) } else { result }
@@ -272,6 +283,7 @@ impl<'t> Lowering<'_, 't> {
     pub fn pid(&self, instance: usize, span: Span) -> Expr {
         match self.pids.get(&instance) {
             Some(&pid) => global(&self.model, pid, span),
+            None if let Some(pid) = self.varying_pid(instance, span) => pid,
             None => Expr::integer(self.plan.instances[instance].pid.unwrap_or(0), span),
         }
     }

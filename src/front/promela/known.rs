@@ -51,7 +51,9 @@ pub fn as_int(value: Value) -> Value {
 
 pub fn constant(expr: &Expr) -> Result<Value> {
     let value = Scope { variable: &|_| Known::Nothing, pid: None }.number(expr);
-    value.ok_or_else(|| Diagnostic::error(expr.span, "this must be a constant"))
+    let varies = expr.contains(&|kind| matches!(kind, Kind::Size));
+    let cause = if varies { "this must be the same for every number of processes" } else { "this must be a constant" };
+    value.ok_or_else(|| Diagnostic::error(expr.span, cause))
 }
 
 impl Scope<'_> {

@@ -3,7 +3,7 @@
 //! The passes, in order: `preprocess`, `inline` and `parse` give syntax; `program`, `names` and `flow`
 //! resolve names and build control-flow graphs; `plan` fixes the processes and channels; `state` lays
 //! them out; `expression`, `action` and `access` lower each statement; `process` and `rules` join
-//! statements into rules; `watch` adds the temporal properties.
+//! statements into rules; `watch` adds the temporal properties; `family` reads a model for every N.
 
 mod access;
 mod action;
@@ -11,6 +11,7 @@ mod condition;
 mod events;
 mod expand;
 mod expression;
+mod family;
 mod flow;
 mod graph;
 mod inline;
@@ -88,6 +89,20 @@ pub fn read(source: &mut Source, defines: &Defines, references: Option<&mut Vec<
         }
     }
     Ok(model)
+}
+
+/// The model for every N, if a macro is the number of some proctype's processes, or why there is none.
+/// Its temporal properties are those of `declared`.
+pub fn read_family(source: &mut Source, defines: &Defines, declared: &Arc<Model>) -> Option<Result<Model>> {
+    let is_set = defines.iter().any(|(name, _)| SETTINGS.contains(&name.as_str()));
+    Some((!is_set).then(|| family::read(source, defines))??.map(|mut model| {
+        for id in declared.property_ids().filter(|&id| declared[id].is_temporal()) {
+            let (subject, own) = declared.subject_of(id);
+            model.add_property(declared[id].name.clone(), PropertyKind::Apart(subject.clone(), own), declared[id].span);
+        }
+        model.number_repeated_names();
+        model
+    }))
 }
 
 fn temporal(model: &Model) -> impl Iterator<Item = PropertyId> {

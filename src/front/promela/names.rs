@@ -47,6 +47,8 @@ impl<'t> Resolver<'t> {
     pub fn expr(&mut self, expr: &mut Expr<'t>) -> Result<()> {
         match &mut expr.kind {
             Kind::Number(_) | Kind::Mtype(_) | Kind::Blank | Kind::Started => {}
+            Kind::Size if self.program.size.is_some() => {}
+            Kind::Size => return Err(Diagnostic::error(expr.span, "this is not a decimal number below 2^63")),
             Kind::Run(_) => {
                 let cause = "a statement may have one `run`: alone, or within an assignment, `assert` or `printf`";
                 return Err(Diagnostic::error(expr.span, cause));
@@ -87,6 +89,7 @@ impl<'t> Resolver<'t> {
     /// The member is looked up later, since its proctype may not have been read yet.
     fn remote(&mut self, remote: &mut syntax::Remote<'t>, member: Name<'t>) -> Result<()> {
         remote.proctype = self.proctype_named(remote.name)?;
+        self.program.refers_to_processes |= self.role == Some(syntax::Role::Process);
         self.program.observed.insert((remote.proctype, member.text));
         self.program.numbered.extend(remote.pid.is_some().then_some(remote.proctype));
         remote.pid.iter_mut().try_for_each(|pid| self.expr(pid))

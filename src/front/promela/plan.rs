@@ -124,7 +124,8 @@ impl Plan {
 
     /// `value` evaluated on what is known at all times.
     pub fn with_scope<T>(&self, program: &Program, instance: Option<usize>, value: impl FnOnce(&Scope) -> T) -> T {
-        let pid = instance.and_then(|instance| self.instances[instance].pid);
+        let fixed = instance.filter(|&instance| self.has_fixed_pid(program, instance));
+        let pid = fixed.and_then(|instance| self.instances[instance].pid);
         value(&Scope { variable: &|variable| self.constant(program, instance, variable), pid })
     }
 
@@ -242,6 +243,14 @@ impl Plan {
             runs.values_mut().for_each(|runs| runs.unbounded = true);
         }
         for (proctype, Runs { mut counted, unbounded }) in runs {
+            if program.family == Some(proctype) {
+                let child = self
+                    .family(program)
+                    .map_or_else(|| self.add(program, proctype, Some(parent), false, Vec::new()), Ok)?;
+                let starts = |edge| (edge, Starts { instances: vec![child], may_run_out: false });
+                self.instances[parent].starts.extend(sites(proctype).map(starts));
+                continue;
+            }
             let mut ancestors = std::iter::successors(Some(parent), |&at| self.instances[at].parent);
             let pooled = unbounded || self.instances[parent].pooled;
             let open = unbounded || ancestors.any(|at| self.instances[at].proctype == proctype);
@@ -265,6 +274,7 @@ impl Plan {
     /// Finds the `run`s of one process. False if that takes too long.
     fn execute(&self, program: &Program, instance: usize, track: bool, runs: &mut BTreeMap<usize, Runs>) -> bool {
         let Instance { proctype, pid, .. } = self.instances[instance];
+        let pid = pid.filter(|_| self.has_fixed_pid(program, instance));
         let graph = &program.proctypes[proctype].graph;
         let alone = pid.is_some() && program.proctypes[proctype].active == 1 && !program.is_run(proctype);
         let tracked = |id: usize| {
@@ -311,7 +321,7 @@ impl Plan {
                         _ => {}
                     },
                     Simple::Assign(path, value) => assign(path, scope.value(value)),
-                    Simple::Run(run, _) => {
+                    Simple::Run(run, _) if program.family != Some(run.proctype) => {
                         let arguments = run.arguments.iter().map(|argument| scope.value(argument)).collect();
                         runs.entry(run.proctype).or_default().record(
                             next.counts.entry(run.proctype).or_default(),

@@ -7,9 +7,10 @@ use super::lexer::{self, Class, Token};
 use super::{Result, SETTINGS, condition};
 use crate::front::Defines;
 use crate::front::syntax::check_defines;
+use crate::model::Value;
 use crate::source::{Diagnostic, Source, Span};
 use rustc_hash::FxHashSet;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -39,6 +40,11 @@ struct Conditional {
 }
 
 pub fn preprocess(source: &mut Source, defines: &Defines) -> Result<Vec<Token>> {
+    with_numbers(source, defines).map(|(tokens, _)| tokens)
+}
+
+/// The tokens, and in order of their names the macros that could be a number of processes, with their values.
+pub fn with_numbers(source: &mut Source, defines: &Defines) -> Result<(Vec<Token>, BTreeMap<String, Value>)> {
     let (expander, overridden, includes, read_once, kept, output) = Default::default();
     let words = SETTINGS.into_iter().map(Rc::from).collect();
     let mut this = Preprocessor { source, expander, overridden, words, includes, read_once, kept, output };
@@ -56,7 +62,11 @@ pub fn preprocess(source: &mut Source, defines: &Defines) -> Result<Vec<Token>> 
         token.starts_line |= token.is_spaced && token.line != line;
         line = if token.starts_line { token.line } else { line };
     }
-    Ok(this.output)
+    let number = |(name, definition): (&Rc<str>, &Rc<Macro>)| {
+        let ([only], None) = (&definition.body[..], &definition.parameters) else { return None };
+        Some((name.to_string(), only.text.parse::<u8>().ok().filter(|&value| value > 0)?.into()))
+    };
+    Ok((this.output, this.expander.macros.iter().filter_map(number).collect()))
 }
 
 fn refuse(directive: &Token, cause: &str) -> Diagnostic {

@@ -91,6 +91,11 @@ pub struct Program<'t> {
     pub joins_nothing: bool,
     /// `_last`, if the model uses it.
     pub last: Option<usize>,
+    /// Whether a process has a remote reference.
+    pub refers_to_processes: bool,
+    /// In a reading for every N: that number, and the proctype that has so many processes.
+    pub size: Option<super::family::Size>,
+    pub family: Option<usize>,
 }
 
 pub struct Resolver<'t> {
@@ -98,6 +103,7 @@ pub struct Resolver<'t> {
     pub references: Vec<Reference>,
     /// The proctype being read.
     pub owner: Option<usize>,
+    pub role: Option<Role>,
     /// Whether the graphs must have each of the states that Spin counts.
     pub every_step: bool,
     /// The labels that remote references name, in any proctype.
@@ -149,12 +155,16 @@ impl<'t> Resolver<'t> {
             receives_at_random: false,
             joins_nothing: every_step,
             last: None,
+            refers_to_processes: false,
+            size: None,
+            family: None,
         };
         let (typedefs, proctypes, ranges) = Default::default();
         let mut resolver = Resolver {
             program,
             references: Vec::new(),
             owner: None,
+            role: None,
             every_step,
             remote_labels: tokens.windows(2).filter(|pair| pair[0].is("@")).map(|pair| &*pair[1].text).collect(),
             scopes: vec![FxHashMap::default()],
@@ -228,7 +238,14 @@ impl<'t> Resolver<'t> {
     fn proctype(&mut self, proctype: syntax::Proctype<'t>) -> Result<()> {
         let syntax::Proctype { name, role, active, is_deterministic, priority, parameters, mut provided, body } =
             proctype;
-        let active = active.map_or(Ok(0), |count| within(&self.size(count, 0)?, 0, MAX_OBJECTS as Value))? as usize;
+        let active = match active.map(|count| self.size(count, 0)).transpose()? {
+            Some(Expr { kind: Kind::Size, .. }) if self.program.family.is_none() => {
+                self.program.family = Some(self.program.proctypes.len());
+                1
+            }
+            count => count.map_or(Ok(0), |count| within(&count, 0, MAX_OBJECTS as Value))? as usize,
+        };
+        self.role = Some(role);
         let first = self.program.variables.len();
         self.owner = Some(self.program.proctypes.len());
         self.scopes.push(FxHashMap::default());
@@ -247,7 +264,7 @@ impl<'t> Resolver<'t> {
         provided.iter_mut().try_for_each(|condition| self.expr(condition))?;
         let (graph, claims) = super::flow::build(self, role, body, name.span)?;
         self.scopes.pop();
-        self.owner = None;
+        (self.owner, self.role) = (None, None);
         let variables = (first..self.program.variables.len()).collect();
         self.program.proctypes.push(Proctype {
             name,
@@ -321,6 +338,11 @@ impl<'t> Resolver<'t> {
                 if !names.insert(item.name.text) {
                     return Err(declared_twice(item.name));
                 }
+                // A whole typedef may be a message, which has a fixed number of fields.
+                item.length
+                    .iter()
+                    .filter(|it| matches!(it.kind, Kind::Size))
+                    .try_for_each(|it| known::constant(it).map(drop))?;
                 let name = item.name.text.into();
                 let (ty, initial) = self.declarator(visibility, ty, item)?;
                 fields.push(model::Field { name, ty });
@@ -372,8 +394,15 @@ impl<'t> Resolver<'t> {
         };
         let (mut ty, mut length) = (element, 0);
         if let Some(given) = item.length {
-            length = within(&self.size(given, FALLBACK_LENGTH)?, 1, model::MAX_CELLS as Value)?;
-            let index = self.range(None, 0, length - 1)?;
+            let given = self.size(given, FALLBACK_LENGTH)?;
+            let is_plain = !self.program.with_channels.contains(&element);
+            let index = match self.program.size.filter(|_| matches!(given.kind, Kind::Size) && is_plain) {
+                Some(size) => size.process,
+                None => {
+                    length = within(&given, 1, model::MAX_CELLS as Value)?;
+                    self.range(None, 0, length - 1)?
+                }
+            };
             ty = self.program.model.add_type(None, TypeKind::Array { index, element }, span)?;
             if self.program.with_channels.contains(&element) {
                 self.program.with_channels.insert(ty);

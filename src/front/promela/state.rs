@@ -123,8 +123,11 @@ impl<'a, 't> Lowering<'a, 't> {
         this.lay_out_monitor()?;
         this.start()?;
         this.rules()?;
-        this.temporal_properties()?;
+        if program.size.is_none() {
+            this.temporal_properties()?;
+        }
         this.name_points();
+        this.multiply()?;
         Ok(this)
     }
 
@@ -215,7 +218,7 @@ impl<'a, 't> Lowering<'a, 't> {
             self.initialise(id, &mut body)?;
         }
         for (id, instance) in plan.instances.iter().enumerate() {
-            let proctype = &program.proctypes[instance.proctype];
+            let (proctype, first) = (&program.proctypes[instance.proctype], body.len());
             if let Some(pid) = instance.pid {
                 self.instance = Some(id);
                 body.extend(count(pid + 1).filter(|_| plan.claim != Some(id)));
@@ -226,6 +229,8 @@ impl<'a, 't> Lowering<'a, 't> {
                 body.push(self.go_to(id, Point::Unstarted, span));
                 self.forget(self.model.processes.all[id].variables.clone(), span, &mut body)?;
             }
+            let own = body.split_off(first);
+            body.extend(self.for_members(id, own, span));
         }
         (0..plan.instances.len())
             .filter(|&id| plan.instances[id].pid.is_some())
@@ -388,7 +393,8 @@ impl<'a, 't> Lowering<'a, 't> {
             let (names, ty) = (names.collect(), self.model[self.model.processes.all[id].location].ty);
             set_enum(&mut self.model, ty, names);
             let is_end = |point| !matches!(point, Point::At(at) | Point::Holding(at) if !graph.locations[at].marks.end);
-            ends.push(self.is_among(id, is_end, proctype.name.span));
+            let may_end = self.is_among(id, is_end, proctype.name.span);
+            ends.push(self.of_members(id, may_end));
         }
         ends.extend(self.monitor_may_end());
         self.model.valid_end = Some(all(ends, Span::default()));

@@ -5,6 +5,9 @@ use crate::front::syntax::deeper;
 use crate::model::{Binary, TypeId, Unary, Value};
 use crate::source::{Diagnostic, Span};
 
+/// The number that a macro expands to while it stands for every N. No model can have it.
+pub const SIZE: &str = "0N";
+
 #[derive(Clone, Copy)]
 pub struct Name<'t> {
     pub text: &'t str,
@@ -201,6 +204,8 @@ pub struct Expr<'t> {
 #[derive(Clone)]
 pub enum Kind<'t> {
     Number(Value),
+    /// See [`SIZE`].
+    Size,
     /// Resolved from a path.
     Mtype(Value),
     Path(Path<'t>),
@@ -437,7 +442,7 @@ impl<'t> Expr<'t> {
     pub fn operands(&self) -> Vec<&Self> {
         match &self.kind {
             Kind::Number(_) | Kind::Mtype(_) | Kind::Timeout | Kind::Pid | Kind::Running => Vec::new(),
-            Kind::NoProgress | Kind::Blank | Kind::Started => Vec::new(),
+            Kind::NoProgress | Kind::Blank | Kind::Started | Kind::Size => Vec::new(),
             Kind::Run(run) => run.arguments.iter().collect(),
             Kind::Path(path) | Kind::Query(_, path) => path.indices().collect(),
             Kind::Unary(_, operand) | Kind::Inquiry(_, operand) => vec![operand],
@@ -483,6 +488,7 @@ pub fn number(literal: Name) -> Result<Expr> {
         Some(['\\', 't', _]) => 9,
         Some(['\\', 'f', _]) => 12,
         Some([character, _] | ['\\', character, _]) => u32::from(*character).into(),
+        _ if literal.text == SIZE => return Expr::new(Kind::Size, literal.span),
         _ if matches!(literal.text, "true" | "skip" | "false") => (literal.text != "false").into(),
         _ => {
             let value = literal.text.parse::<i64>();

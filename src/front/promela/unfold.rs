@@ -43,7 +43,10 @@ impl<'t> Resolver<'t> {
         self.whole(&mut resolved)?;
         let model = &self.program.model;
         if let TypeKind::Array { index, .. } = model[resolved.ty].kind {
-            let high = Expr::number(Value::from(model[index].count) - 1, span);
+            let high = match self.program.size.filter(|size| size.process == index) {
+                Some(_) => Expr::binary(Binary::Subtract, Expr::new(Kind::Size, span)?, Expr::number(1, span))?,
+                None => Expr::number(Value::from(model[index].count) - 1, span),
+            };
             return counting(Range { variable: item, low, high }, Binary::LessEqual, body, span);
         }
         let name = Name { text: "for counter", span };

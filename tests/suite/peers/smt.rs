@@ -53,6 +53,14 @@ fn proofs_of_both_engines_are_confirmed() {
 
 #[test]
 #[ignore = "needs z3 and cvc5"]
+fn proofs_of_integers_majorities_and_promela_are_confirmed() {
+    for name in ["integers/tickets.proto", "integers/clock.cub", "majorities/election.m", "promela/every_n_owner.pml"] {
+        confirm(&["prove", &repository(&format!("tests/models/{name}"))]);
+    }
+}
+
+#[test]
+#[ignore = "needs z3 and cvc5"]
 fn without_a_needed_lemma_a_query_is_satisfiable() {
     let script = certificate(&["prove", &repository("protocols/german.proto")]);
     let definition = script.lines().find(|line| line.starts_with("(define-fun lemma.1 ")).unwrap();
