@@ -4,8 +4,8 @@
 use super::Rejection;
 use super::obligation::{MAX_SLOTS, Obligation, Prover, Target};
 use crate::budget::{Budget, Stop};
-use crate::evidence::{Body, Fact, Kind, Lemma, Place, Ranking, Weight};
-use crate::lower::{extend, valuations, with_counts};
+use crate::evidence::{Body, Fact, Lemma, Place, Ranking, Weight};
+use crate::lower::{extend, is_kind, with_counts};
 use crate::system::{AtomId, Claim, Domain, Goal, SortId, Sorts, Step, System, Term, TermId, Update, VariableId};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
@@ -259,8 +259,10 @@ pub fn well_formed(system: &System, lemma: &Lemma) -> Result<(), &'static str> {
     }
     if let Body::Counts { cases, .. } = &lemma.body {
         demand(cases.iter().all(|(count, _)| (1..=2).contains(count)), "it counts to neither one nor two")?;
-        let is_kind = |(_, kind): &(u8, Kind)| valuations(system, kind).is_some();
-        demand(cases.iter().all(is_kind), "it counts by anything but a few values of one process's variables")?;
+        demand(
+            cases.iter().all(|(_, kind)| is_kind(system, &lemma.bound, kind)),
+            "it counts by anything but a few values of one process's variables",
+        )?;
     }
     let Body::Views { branches, root } = &lemma.body else { return Ok(()) };
     let ordered = branches.iter().zip(2..).all(|(branch, own)| branch.then < own && branch.otherwise < own);

@@ -28,7 +28,8 @@ pub struct Literal {
     pub holds: bool,
 }
 
-/// Tests of one process, numbered 0, each of which is whether a variable has one of some atoms.
+/// Tests of one process, numbered 0, each of which is whether a variable has one of some atoms. A variable may also be
+/// indexed by the kind's *owner*: one of its lemma's members, which are here numbered from 1.
 pub type Kind = Vec<Literal>;
 
 /// A decision in a diagram. Targets 0 and 1 are false and true; `2 + i` is the earlier branch `i`.

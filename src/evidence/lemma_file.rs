@@ -150,8 +150,8 @@ impl Entry {
                 )
             }
             Body::Counts { premise, cases } => {
-                let other = &members[lemma.bound.len()..];
-                let own = Names::of(variables, other, &[variables.system.process_sort]);
+                let other = [&members[lemma.bound.len()..][..1], members].concat();
+                let own = Names::of(variables, &other, &[&[variables.system.process_sort], &lemma.bound[..]].concat());
                 let cases = cases.iter().map(|(count, kind)| (*count, own.tests(kind))).collect();
                 Entry::Counts(names.binders(), names.tests(premise), other[0].clone(), cases)
             }
@@ -188,7 +188,7 @@ impl Entry {
                 triggers: triggers.iter().filter_map(|text| Some(names.place(text).ok()?.variable)).collect(),
             },
             Entry::Counts(.., other, cases) => {
-                let own = Names::parse(variables, [other])?;
+                let own = Names::parse(variables, [other].into_iter().chain(binders))?;
                 let cases = cases.iter().map(|(count, tests)| Ok((*count, own.literals(tests)?)));
                 Body::Counts { premise: literals, cases: cases.collect::<Result<_, String>>()? }
             }

@@ -244,19 +244,17 @@ impl<'a> Printer<'a> {
 
     /// As [`Printer::existence`], with two names to spare for the processes that are counted.
     fn counts(&self, own: usize, premise: &[Literal], cases: &[(u8, Kind)]) -> String {
-        let from = |first: usize| Printer {
-            processes: &self.processes[first..],
-            sorts: &self.sorts[first..],
-            defined: Vec::new(),
-            ..*self
+        let spare =
+            Printer { processes: &self.processes[own..], sorts: &self.sorts[own..], defined: Vec::new(), ..*self };
+        let test = |at: usize, Literal { fact, holds }: &Literal| {
+            let processes = &[&spare.processes[at..=at], self.processes].concat();
+            Printer { processes, defined: Vec::new(), ..*self }.literal(fact, *holds)
         };
         let case = |(count, kind): &(u8, Kind)| {
             let counted = 0..usize::from(*count).min(2);
-            let tests = counted
-                .clone()
-                .flat_map(|at| kind.iter().map(move |test| from(own + at).literal(&test.fact, test.holds)));
-            let body = Formula::join(true, from(own).distinctness(counted.clone()).into_iter().chain(tests));
-            let text = from(own).quantified("exists", counted, self.text(&body, false));
+            let tests = counted.clone().flat_map(|at| kind.iter().map(move |literal| test(at, literal)));
+            let body = Formula::join(true, spare.distinctness(counted.clone()).into_iter().chain(tests));
+            let text = spare.quantified("exists", counted, self.text(&body, false));
             Formula::Test(if cases.len() > 1 { format!("({text})") } else { text })
         };
         self.implied(own, premise, self.text(&Formula::join(false, cases.iter().map(case)), false))

@@ -22,7 +22,7 @@ mod skolemize;
 mod slice;
 mod witness;
 
-pub use extend::{count, extend, over_counts, valuations, with_counts};
+pub use extend::{count, extend, is_kind, over_counts, with_counts, with_owner};
 pub use obstacle::{Obstacle, Obstacles};
 
 use crate::analysis::roles::infer_size;

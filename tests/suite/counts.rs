@@ -121,3 +121,28 @@ fn a_malformed_saved_count_is_no_guess() {
         assert!(answer["verdict"] == "proved" && answer["notes"].to_string().contains("0 of the 0"), "{answer}");
     }
 }
+
+#[test]
+fn a_count_for_each_owner_is_of_that_owner_alone() {
+    let model = "const N = 2; process Pid[N]; var busy: [Pid] bool = false; var awaits: [Pid, Pid] bool = false;
+        rule ask(p, q: Pid) when !busy[p] && p != q { busy[p] = true; awaits[p, q] = true; }
+        rule hear(p, q: Pid) when awaits[p, q] { awaits[p, q] = false; busy[p] = exists r: Pid | awaits[p, r]; }
+        invariant waits: forall p: Pid | busy[p] -> exists q: Pid | awaits[p, q];";
+    let scratch = Scratch::new();
+    scratch.write("model.proto", model);
+    assert_eq!(scratch.json(&["prove", "model.proto"])["verdict"], "proved");
+    let found = scratch.read("lemmas/model.ron");
+    assert!(found.contains("busy[p] -> exists q: Pid | awaits[p][q]") && found.contains("Counts("), "{found}");
+    let check = |model: &str, lemmas: &str| {
+        scratch.write("model.proto", model);
+        scratch.write("model.ron", lemmas);
+        scratch.json(&["check", "model.proto", "model.ron"])["verdict"].clone()
+    };
+    assert_eq!(check(model, &found), "proved");
+    assert_eq!(check(model, &found.replace("awaits[p][q]", "awaits[q][p]")), "rejected");
+    assert_eq!(check(&model.replace("awaits[p, q] = true", "awaits[q, p] = true"), &found), "rejected");
+    assert_eq!(
+        check(&model.replace("awaits[p, q] = false", "awaits[p, q] = false; awaits[q, p] = false"), &found),
+        "rejected"
+    );
+}

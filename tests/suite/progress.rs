@@ -4,7 +4,7 @@ use crate::common::{self, Scratch, repository, verdict_of};
 use serde_json::Value;
 
 /// The shipped protocols whose lemma files prove progress.
-pub const LIVE: [&str; 3] = ["german", "flash", "token"];
+pub const LIVE: [&str; 4] = ["directory", "german", "flash", "token"];
 const BOTH: [&str; 4] = ["--deadlock", "on", "--liveness", "on"];
 
 const LOCK: &str = "const N = 2; process Pid[N];

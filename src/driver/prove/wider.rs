@@ -17,9 +17,10 @@ use crate::source::Diagnostic;
 /// The work of a stage in the first round over the widenings.
 const FIRST_ROUND: u64 = 15_000;
 /// The stages that only a round with no limit has.
-const LAST_RESORTS: [&str; 9] = [
+const LAST_RESORTS: [&str; 10] = [
     "easy properties",
     "smaller arrays",
+    "existential lemmas",
     "declared data",
     "unread variables",
     "harder properties",
@@ -189,7 +190,7 @@ fn turn(case: &Case, widening: &Widening, properties: &[PropertyId], work: u64, 
         skip.extend(LAST_RESORTS);
     }
     if work <= FIRST_ROUND {
-        skip.extend(["more clauses", "clauses from hints"]);
+        skip.extend(["more clauses", "counts", "clauses from hints"]);
     }
     let options = Options { skip, ..case.options.clone() };
     let mut inner = Case::new(question, asked, options, case.scheduler.clone(), case.spare.clone());

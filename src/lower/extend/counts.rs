@@ -1,6 +1,7 @@
 //! Counts: lower bounds on how many processes are of some kind, kept in variables of their own.
 //!
-//! Each kind gets two Booleans, "at least one" and "at least two". A step splits the processes into
+//! Each kind gets two Booleans, "at least one" and "at least two"; one that relates a process to an
+//! *owner* gets them for each owner. A step splits the processes into
 //! those that it names, whose kind it looks at, and the *rest*. The count less the named ones bounds
 //! the rest, and a member of the rest keeps or gets a kind only if that follows from its old kind
 //! alone. So by induction a count is never too high. A guard over all processes then holds of the
@@ -10,8 +11,9 @@ use super::Extension;
 use crate::evidence::{Body, Fact, Kind, Lemma, Literal, Place};
 use crate::lower::builder::Builder;
 use crate::lower::classify::PROCESSES;
-use crate::system::{AtomId, BoundId, Domain, Path, Step, System, Term, TermId, Update, Variable, VariableId};
+use crate::system::{AtomId, BoundId, Domain, Path, SortId, Step, System, Term, TermId, Update, Variable, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 /// The most ways to be of one kind.
 const MOST_VALUATIONS: usize = 64;
@@ -21,23 +23,46 @@ const MOST_TARGETS: usize = 3;
 /// The most quantifiers, one within another, that are instantiated. Each multiplies the work.
 const MOST_NESTING: u8 = 2;
 
-/// A value for each variable of a kind. `None` is any member of a sort.
-type Valuation = Vec<(VariableId, Option<AtomId>)>;
+/// A value for each place of a kind. `None` is any member of a sort.
+type Valuation = Vec<(Place, Option<AtomId>)>;
 
-/// Every way to be of a kind, if it is well formed.
-pub fn valuations(system: &System, kind: &[Literal]) -> Option<Vec<Valuation>> {
+/// The process of its lemma that a kind relates the counted one to, if any.
+fn owner(kind: &[Literal]) -> Option<u8> {
+    kind.iter().flat_map(|literal| literal.fact.members()).max()?.checked_sub(1)
+}
+
+/// The same kind, of another owner.
+pub fn with_owner(kind: &[Literal], owner: u8) -> Kind {
+    let mut kind = kind.to_vec();
+    for literal in &mut kind {
+        if let Fact::Among(place, _) = &mut literal.fact {
+            place.indices.iter_mut().filter(|member| **member > 0).for_each(|member| *member = owner + 1);
+        }
+    }
+    kind
+}
+
+/// Whether a lemma that binds these sorts may count by a kind.
+pub fn is_kind(system: &System, bound: &[SortId], kind: &[Literal]) -> bool {
+    let has_one_owner = |at: u8| bound.get(usize::from(at)) == Some(&PROCESSES) && with_owner(kind, at) == kind;
+    owner(kind).is_none_or(has_one_owner) && valuations(system, &with_owner(kind, 0)).is_some()
+}
+
+/// Every way to be of a kind whose owner is 0, if it is well formed.
+fn valuations(system: &System, kind: &[Literal]) -> Option<Vec<Valuation>> {
     let mut all = vec![Valuation::new()];
     for (at, Literal { fact, holds }) in kind.iter().enumerate() {
         let Fact::Among(place, atoms) = fact else { return None };
         let variable = system.variables.get(place.variable.index()).filter(|variable| !variable.is_input)?;
         let is_repeated = kind[..at].iter().any(|other| other.fact.places().any(|other| other == place));
-        if is_repeated || place.indices[..] != [0] || variable.indices[..] != [PROCESSES] {
+        let fits = variable.indices.iter().eq(place.indices.iter().map(|_| &PROCESSES));
+        if is_repeated || !fits || !matches!(place.indices[..], [0] | [0, 1] | [1, 0]) {
             return None;
         }
         let values = variable.domain.atoms.iter().copied().map(Some).chain(variable.domain.sort.map(|_| None));
         let values: Vec<_> = values.filter(|value| value.is_some_and(|atom| atoms.contains(&atom)) == *holds).collect();
         let longer = |known: &Valuation| {
-            Vec::from_iter(values.iter().map(|&value| [&known[..], &[(place.variable, value)]].concat()))
+            Vec::from_iter(values.iter().map(|&value| [&known[..], &[(place.clone(), value)]].concat()))
         };
         all = Some(all.iter().flat_map(longer).collect::<Vec<_>>()).filter(|all| all.len() <= MOST_VALUATIONS)?;
     }
@@ -60,9 +85,10 @@ pub fn with_counts(system: &System, lemmas: &[Lemma]) -> Option<(System, Vec<Lem
 pub fn over_counts(system: &System, lemma: &Lemma, kinds: &mut Vec<Kind>) -> Lemma {
     let Body::Counts { premise, cases } = &lemma.body else { return lemma.clone() };
     let lacks = |(count, kind): &(u8, Kind)| {
-        let position = kinds.iter().position(|known| known == kind).unwrap_or(kinds.len());
-        kinds.extend((position == kinds.len()).then(|| kind.clone()));
-        let place = Place { variable: at_least(system, position, *count), indices: Default::default() };
+        let (indices, kind) = (owner(kind).into_iter().collect(), with_owner(kind, 0));
+        let position = kinds.iter().position(|known| *known == kind).unwrap_or(kinds.len());
+        kinds.extend((position == kinds.len()).then_some(kind));
+        let place = Place { variable: at_least(system, position, *count), indices };
         Literal { fact: Fact::Among(place, vec![AtomId::FALSE]), holds: true }
     };
     Lemma {
@@ -71,24 +97,26 @@ pub fn over_counts(system: &System, lemma: &Lemma, kinds: &mut Vec<Kind>) -> Lem
     }
 }
 
-/// The system with counts of some well-formed kinds. It has the same runs, with the counts left out.
+/// The system with counts of some well-formed kinds, whose owner is 0. It has the same runs, with the counts left out.
 pub fn count(system: &System, kinds: &[Kind]) -> System {
     let mut extension = Extension { system, build: Builder::resume(system), goals: Vec::new() };
-    for name in (1..=kinds.len()).flat_map(|kind| ["one", "two"].map(|count| format!("{count} of kind {kind}"))) {
-        let domain = Domain { atoms: vec![AtomId::FALSE, AtomId::TRUE], sort: None };
-        let (path, indices) = (Path::default(), Default::default());
-        extension.build.new_variable(Variable { path, name: vec![name], indices, domain, is_input: false });
+    for (kind, number) in kinds.iter().zip(1..) {
+        for count in ["one", "two"] {
+            let indices: SmallVec<_> = owner(kind).map(|_| PROCESSES).into_iter().collect();
+            let name = [format!("{count} of kind {number} "), String::new()][..=indices.len()].to_vec();
+            let domain = Domain { atoms: vec![AtomId::FALSE, AtomId::TRUE], sort: None };
+            extension.build.new_variable(Variable { path: Path::default(), name, indices, domain, is_input: false });
+        }
     }
     let valuations = kinds.iter().map(|kind| valuations(system, kind).expect("a kind is well formed")).collect();
-    let (other, mut counted) = (extension.build.new_member(PROCESSES), system.clone());
-    let mut counter = Counter { extension, kinds, valuations, other };
+    let ([other, index], mut counted) = ([(); 2].map(|_| extension.build.new_member(PROCESSES)), system.clone());
+    let mut counter = Counter { extension, kinds, valuations, other, index };
     for start in &mut counted.starts {
-        let counts = (0..kinds.len()).flat_map(|kind| [1, 2].map(|count| at_least(system, kind, count)));
-        start.updates.extend(counts.map(|variable| Update {
-            variable,
-            indices: Default::default(),
-            value: TermId::FALSE,
-        }));
+        let (named, index) = (counter.named(start), counter.extension.build.bound(index));
+        for group in counter.groups(&[index]) {
+            let values = counter.among(group, &named, Some(start));
+            counter.set(start, group.0, values);
+        }
     }
     for step in counted.rules.iter_mut().chain(counted.goals.iter_mut().map(|goal| &mut goal.step)) {
         let named = counter.named(step);
@@ -106,11 +134,17 @@ struct Counter<'s> {
     valuations: Vec<Vec<Valuation>>,
     /// Stands for a member of the rest.
     other: BoundId,
+    /// Stands for each owner in an update.
+    index: BoundId,
 }
+
+/// The processes of the kind at a position, with this owner if the kind has one.
+type Group = (usize, Option<TermId>);
 
 /// A member of the rest, and what is known of it.
 struct Member<'a> {
     bound: BoundId,
+    owner: Option<TermId>,
     valuation: &'a Valuation,
     named: &'a [TermId],
     nesting: u8,
@@ -124,11 +158,31 @@ impl Counter<'_> {
         processes.map(|parameter| self.extension.build.bound(parameter.bound)).collect()
     }
 
+    /// Each kind, with each of these owners if it has one.
+    fn groups(&self, owners: &[TermId]) -> Vec<Group> {
+        let groups = |(at, kind): (usize, &Kind)| match owner(kind) {
+            Some(_) => owners.iter().map(|&owner| (at, Some(owner))).collect(),
+            None => vec![(at, None)],
+        };
+        self.kinds.iter().enumerate().flat_map(groups).collect()
+    }
+
+    fn has(&mut self, (kind, owner): Group, process: TermId, after: Option<&Step>) -> TermId {
+        self.extension.conjunction(&self.kinds[kind], &[&[process], owner.as_slice()].concat(), after)
+    }
+
+    fn set(&self, step: &mut Step, kind: usize, values: [TermId; 2]) {
+        for (count, value) in (1..).zip(values) {
+            let indices = owner(&self.kinds[kind]).map(|_| self.index).into_iter().collect();
+            step.updates.push(Update { variable: at_least(self.extension.system, kind, count), indices, value });
+        }
+    }
+
     /// That at least one, and at least two, of the named processes are of a kind, now or after a step.
-    fn among(&mut self, kind: usize, named: &[TermId], after: Option<&Step>) -> [TermId; 2] {
+    fn among(&mut self, group: Group, named: &[TermId], after: Option<&Step>) -> [TermId; 2] {
         let (mut one, mut two) = (Vec::new(), Vec::new());
         for (at, &process) in named.iter().enumerate() {
-            let is_of_kind = self.extension.conjunction(&self.kinds[kind], &[process], after);
+            let is_of_kind = self.has(group, process, after);
             let is_process = self.extension.build.is_process(process);
             one.push(self.extension.build.and([is_process, is_of_kind]));
             for (earlier, &other) in named[..at].iter().enumerate() {
@@ -140,12 +194,13 @@ impl Counter<'_> {
     }
 
     /// Conditions under which at least one, and at least two, of the rest are of a kind.
-    fn rest(&mut self, kind: usize, named: &[TermId]) -> [TermId; 2] {
-        let (system, taken) = (self.extension.system, self.among(kind, named, None));
+    fn rest(&mut self, group @ (kind, owner): Group, named: &[TermId]) -> [TermId; 2] {
+        let (system, taken) = (self.extension.system, self.among(group, named, None));
         let build = &mut self.extension.build;
         let [one, two] = [1, 2].map(|count| {
-            let read = build.read(at_least(system, kind, count), &[]);
-            build.is(read, AtomId::TRUE)
+            let read = build.read(at_least(system, kind, count), owner.as_slice());
+            let parts = [build.is(read, AtomId::TRUE), owner.map_or(TermId::TRUE, |owner| build.is_process(owner))];
+            build.and(parts)
         });
         let [none_taken, one_taken] = taken.map(|taken| build.not(taken));
         let some = [build.and([one, none_taken]), build.and([two, one_taken])];
@@ -154,10 +209,17 @@ impl Counter<'_> {
 
     /// A formula without `bound`, which is a member of the rest and of a kind. It follows from `term` if
     /// it `is_upper`, and else implies it.
-    fn estimate(&mut self, term: TermId, bound: BoundId, kind: usize, named: &[TermId], is_upper: bool) -> TermId {
+    fn estimate(
+        &mut self,
+        term: TermId,
+        bound: BoundId,
+        (kind, owner): Group,
+        named: &[TermId],
+        is_upper: bool,
+    ) -> TermId {
         let build = &mut self.extension.build;
         let estimate = |valuation| {
-            Member { bound, valuation, named, nesting: 0, estimates: FxHashMap::default() }
+            Member { bound, owner, valuation, named, nesting: 0, estimates: FxHashMap::default() }
                 .estimate(build, term, is_upper)
         };
         let estimates: Vec<_> = self.valuations[kind].iter().map(estimate).collect();
@@ -180,10 +242,10 @@ impl Counter<'_> {
                 if holds && self.extension.build.bounds[bound.index()].sort == Some(PROCESSES) =>
             {
                 let mut parts = vec![term];
-                for kind in 0..self.kinds.len() {
-                    let follows = self.estimate(body, bound, kind, named, true);
+                for group in self.groups(named) {
+                    let follows = self.estimate(body, bound, group, named, true);
                     if follows != TermId::TRUE {
-                        let [some, _] = self.rest(kind, named);
+                        let [some, _] = self.rest(group, named);
                         parts.push(self.extension.build.implies(some, follows));
                     }
                 }
@@ -202,10 +264,10 @@ impl Counter<'_> {
 
     /// Gives a rule the next counts. A count that has fallen short rises again when a rule names one of its kind.
     fn update(&mut self, rule: &mut Step) {
-        let (system, own, mut targets) = (self.extension.system, self.named(rule), FxHashMap::default());
-        for kind in 0..self.kinds.len() {
-            let other = self.extension.build.bound(self.other);
-            let after = self.extension.conjunction(&self.kinds[kind], &[other], Some(rule));
+        let (own, mut targets) = (self.named(rule), FxHashMap::default());
+        let [other, index] = [self.other, self.index].map(|bound| self.extension.build.bound(bound));
+        for group in self.groups(&[index]) {
+            let after = self.has(group, other, Some(rule));
             let mut named = own.clone();
             for pointer in self.pointers(after, &own) {
                 if targets.len() < MOST_TARGETS || targets.contains_key(&pointer) {
@@ -213,28 +275,24 @@ impl Counter<'_> {
                 }
             }
             let mut rest = [Vec::new(), Vec::new()];
-            for source in [kind].into_iter().chain((0..self.kinds.len()).filter(|&source| source != kind)) {
+            let sources = self.groups(&[&own[..], group.1.as_slice()].concat());
+            for source in [group].into_iter().chain(sources.into_iter().filter(|&source| source != group)) {
                 let becomes = self.estimate(after, self.other, source, &named, false);
                 if becomes != TermId::FALSE {
                     for (cases, count) in rest.iter_mut().zip(self.rest(source, &named)) {
                         cases.push(self.extension.build.and([becomes, count]));
                     }
                 }
-                if becomes == TermId::TRUE && source == kind {
+                if becomes == TermId::TRUE && source == group {
                     break;
                 }
             }
-            let [one, two] = self.among(kind, &named, Some(rule));
+            let [one, two] = self.among(group, &named, Some(rule));
             let build = &mut self.extension.build;
             let [one_left, two_left] = rest.map(|cases| build.or(cases));
             let both = build.and([one, one_left]);
-            for (count, value) in [(1, build.or([one, one_left])), (2, build.or([two, both, two_left]))] {
-                rule.updates.push(Update {
-                    variable: at_least(system, kind, count),
-                    indices: Default::default(),
-                    value,
-                });
-            }
+            let values = [build.or([one, one_left]), build.or([two, both, two_left])];
+            self.set(rule, group.0, values);
         }
     }
 
@@ -267,8 +325,12 @@ impl Member<'_> {
         }
         let (truth, itself) = (|holds| if holds { TermId::TRUE } else { TermId::FALSE }, build.bound(self.bound));
         let value = |read: TermId| {
-            let is_read = |variable| matches!(&build.terms[read], Term::Read(own, indices) if *own == variable && indices[..] == [itself]);
-            self.valuation.iter().find(|known| is_read(known.0)).map(|known| known.1)
+            let member = |&member: &u8| if member == 0 { Some(itself) } else { self.owner };
+            let is_read = |place: &Place| {
+                matches!(&build.terms[read], Term::Read(variable, indices)
+                if *variable == place.variable && indices.iter().copied().map(Some).eq(place.indices.iter().map(member)))
+            };
+            self.valuation.iter().find(|known| is_read(&known.0)).map(|known| known.1)
         };
         let result = match build.terms[term].clone() {
             Term::Equal(a, b) if let (Some(value), &Term::Atom(atom)) = (value(a), &build.terms[b]) => {

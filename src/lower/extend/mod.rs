@@ -11,7 +11,7 @@ mod existence;
 mod ranking;
 mod stuck;
 
-pub use counts::{count, over_counts, valuations, with_counts};
+pub use counts::{count, is_kind, over_counts, with_counts, with_owner};
 
 use super::builder::Builder;
 use super::classify::PROCESSES;

@@ -1,12 +1,11 @@
 //! The search for lemmas that count processes. With a variable for each count they are universal.
 
-use super::kinds::kinds;
-use super::{Finding, Hunt};
+use super::{Finding, Hunt, kinds};
 use crate::budget::{Budget, Stop};
 use crate::engine::clauses::state::State;
 use crate::engine::clauses::{Answer, Search};
 use crate::evidence::{Body, Kind, Lemma, Literal};
-use crate::lower::{count, extend, over_counts};
+use crate::lower::{count, extend, over_counts, with_owner};
 use crate::system::{Claim, System};
 use std::rc::Rc;
 
@@ -20,7 +19,7 @@ impl Hunt<'_> {
                 Err(id) => return Ok(Finding::Unranked(id)),
             };
             let extended = extend(self.system, &[], &rankings);
-            let mut kinds = kinds(&extended);
+            let mut kinds = kinds::kinds(&extended, self.with_owners);
             let guesses: Vec<_> =
                 self.counted_guesses.iter().map(|lemma| over_counts(&extended, lemma, &mut kinds)).collect();
             let counted = count(&extended, &kinds);
@@ -37,11 +36,16 @@ impl Hunt<'_> {
                 Answer::Open => return Ok(Finding::Open),
                 Answer::Reached(goal, _) => &counted.goals[goal],
             };
-            if !matches!(goal.claim, Claim::Ranking(_)) || !search.is_real() || self.work > limit {
+            if !search.is_real()
+                && !std::mem::replace(&mut self.with_owners, true)
+                && kinds::kinds(&extended, true) != kinds
+            {
+                continue;
+            } else if !matches!(goal.claim, Claim::Ranking(_)) || !search.is_real() || self.work > limit {
                 return Ok(Finding::Reached(Box::new(goal.clone())));
             }
             // The samples now have a step that the ranking does not fit. The counts are their last cells.
-            let size = |state: &State| state.cells.len() - 2 * kinds.len();
+            let size = |state: &State| self.machine.blank(state.processes).cells.len();
             let real = search.samples.real().into_iter();
             self.real.extend(real.map(|state| Rc::new(State { cells: state.cells[..size(&state)].into(), ..*state })));
         }
@@ -51,10 +55,12 @@ impl Hunt<'_> {
 /// The inverse of [`over_counts`], for a lemma that tests only whether counts are low.
 fn with_kinds(system: &System, kinds: &[Kind], Lemma { bound, body }: Lemma) -> Lemma {
     let Body::Never(mut premise) = body else { return Lemma { bound, body } };
-    let position =
-        |literal: &Literal| literal.fact.places().next()?.variable.index().checked_sub(system.variables.len());
-    let cases: Vec<_> =
-        premise.iter().filter_map(position).map(|at| (1 + (at % 2) as u8, kinds[at / 2].clone())).collect();
-    premise.retain(|literal| position(literal).is_none());
+    let case = |literal: &Literal| {
+        let place = literal.fact.places().next()?;
+        let at = place.variable.index().checked_sub(system.variables.len())?;
+        Some((1 + (at % 2) as u8, with_owner(&kinds[at / 2], place.indices.first().copied().unwrap_or(0))))
+    };
+    let cases: Vec<_> = premise.iter().filter_map(case).collect();
+    premise.retain(|literal| case(literal).is_none());
     Lemma { bound, body: if cases.is_empty() { Body::Never(premise) } else { Body::Counts { premise, cases } } }
 }

@@ -2,8 +2,8 @@
 //! those that a broadcast turns into them.
 
 use crate::evidence::{Fact, Kind, Literal, Place};
-use crate::lower::valuations;
-use crate::system::{AtomId, BoundId, System, Term, TermId, VariableId};
+use crate::lower::is_kind;
+use crate::system::{AtomId, BoundId, System, Term, TermId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,16 +11,18 @@ const MOST_KINDS: usize = 48;
 /// The most conjunctions that a formula is multiplied out to.
 const MOST_CASES: usize = 32;
 
-/// The values that are left to some variables of one process.
-type Case = BTreeMap<VariableId, BTreeSet<AtomId>>;
+/// The values that are left to some places of one process, which is 0. Any other index is the owner, 1.
+type Case = BTreeMap<Place, BTreeSet<AtomId>>;
 
-pub fn kinds(system: &System) -> Vec<Kind> {
+/// Kinds with an owner cost much more, and are left out unless they are asked for.
+pub fn kinds(system: &System, with_owners: bool) -> Vec<Kind> {
+    let owners = Vec::from_iter(with_owners.then_some(system.process_sort));
     let (mut cases, mut seen) = (Vec::<Case>::new(), FxHashSet::default());
     let steps = system.goals.iter().map(|goal| &goal.step).chain(&system.rules);
     let mut open: Vec<_> = steps.rev().map(|step| (step.guard, true)).collect();
     let add = |cases: &mut Vec<Case>, more: Vec<Case>| {
         for case in more {
-            if !case.is_empty() && !cases.contains(&case) && valuations(system, &kind(&case)).is_some() {
+            if !case.is_empty() && !cases.contains(&case) && is_kind(system, &owners, &kind(&case)) {
                 cases.push(case);
             }
         }
@@ -36,11 +38,13 @@ pub fn kinds(system: &System) -> Vec<Kind> {
     }
     for at in 0..MOST_KINDS {
         let Some(case) = cases.get(at).cloned() else { break };
-        for rule in system.rules.iter().filter(|rule| case.keys().any(|&variable| rule.update(variable).is_some())) {
-            let before = |sources: Vec<Case>, (&variable, values): (&VariableId, &BTreeSet<AtomId>)| {
-                let more = match rule.update(variable) {
-                    Some(update) => Reader::new(system, update.indices[0]).within(update.value, values),
-                    None => vec![Case::from([(variable, values.clone())])],
+        for rule in system.rules.iter().filter(|rule| case.keys().any(|place| rule.update(place.variable).is_some())) {
+            let before = |sources: Vec<Case>, (place, values): (&Place, &BTreeSet<AtomId>)| {
+                let more = match rule.update(place.variable) {
+                    Some(update) => {
+                        Reader::new(system, update.indices[usize::from(place.indices[0])]).within(update.value, values)
+                    }
+                    None => vec![Case::from([(place.clone(), values.clone())])],
                 };
                 product(&sources, &more)
             };
@@ -51,9 +55,9 @@ pub fn kinds(system: &System) -> Vec<Kind> {
 }
 
 fn kind(case: &Case) -> Kind {
-    let literal = |(&variable, values): (&VariableId, &BTreeSet<AtomId>)| {
-        let place = Place { variable, indices: [0][..].into() };
-        Literal { fact: Fact::Among(place, values.iter().copied().collect()), holds: true }
+    let literal = |(place, values): (&Place, &BTreeSet<AtomId>)| Literal {
+        fact: Fact::Among(place.clone(), values.iter().copied().collect()),
+        holds: true,
     };
     case.iter().map(literal).collect()
 }
@@ -70,9 +74,10 @@ impl<'s> Reader<'s> {
         Reader { system, bound, known: FxHashMap::default() }
     }
 
-    fn own(&self, read: TermId) -> Option<VariableId> {
+    fn own(&self, read: TermId) -> Option<Place> {
         let Term::Read(variable, indices) = &self.system[read] else { return None };
-        matches!(indices[..], [index] if self.system[index] == Term::Bound(self.bound)).then_some(*variable)
+        let indices = indices.iter().map(|&index| u8::from(self.system[index] != Term::Bound(self.bound))).collect();
+        Some(Place { variable: *variable, indices }).filter(|place| place.indices.contains(&0))
     }
 
     /// The cases in which a value is one of these.
@@ -80,9 +85,9 @@ impl<'s> Reader<'s> {
         match self.system[term] {
             Term::Atom(atom) => Vec::from_iter(values.contains(&atom).then(Case::new)),
             Term::Read(..) | Term::Bound(_) => {
-                let test = |variable: VariableId| {
-                    let atoms = self.system[variable].domain.atoms.iter().copied();
-                    (variable, atoms.filter(|value| values.contains(value)).collect())
+                let test = |place: Place| {
+                    let atoms = self.system[place.variable].domain.atoms.iter().copied();
+                    (place, atoms.filter(|value| values.contains(value)).collect())
                 };
                 product(&[self.own(term).map(test).into_iter().collect()], &[Case::new()])
             }
@@ -111,9 +116,9 @@ impl<'s> Reader<'s> {
                 parts.iter().fold(vec![Case::new()], |cases, &part| product(&cases, &self.cases(part, holds)))
             }
             Term::And(parts) | Term::Or(parts) => parts.iter().flat_map(|&part| self.cases(part, holds)).collect(),
-            &Term::Equal(a, b) if let (Some(variable), &Term::Atom(atom)) = (self.own(a), &system[b]) => {
-                let atoms = system[variable].domain.atoms.iter().filter(|&&other| (other == atom) == holds);
-                product(&[Case::from([(variable, atoms.copied().collect())])], &[Case::new()])
+            &Term::Equal(a, b) if let (Some(place), &Term::Atom(atom)) = (self.own(a), &system[b]) => {
+                let atoms = system[place.variable].domain.atoms.iter().filter(|&&other| (other == atom) == holds);
+                product(&[Case::from([(place, atoms.copied().collect())])], &[Case::new()])
             }
             &Term::Equal(a, b) if !holds && (is_itself(a) || is_itself(b)) => vec![Case::new()],
             Term::Forall(..) if !holds => vec![Case::new()],
@@ -130,8 +135,8 @@ impl<'s> Reader<'s> {
 fn product(left: &[Case], right: &[Case]) -> Vec<Case> {
     let both = |(a, b): (&Case, &Case)| {
         let mut both = a.clone();
-        for (&variable, values) in b {
-            both.entry(variable).and_modify(|own| *own = &*own & values).or_insert_with(|| values.clone());
+        for (place, values) in b {
+            both.entry(place.clone()).and_modify(|own| *own = &*own & values).or_insert_with(|| values.clone());
         }
         both.values().all(|values| !values.is_empty()).then_some(both)
     };

@@ -49,6 +49,8 @@ pub struct Hunt<'s> {
     guesses: Vec<Lemma>,
     /// The same for the search with counts, which may test them.
     counted_guesses: Vec<Lemma>,
+    /// Kinds without an owner were not enough.
+    with_owners: bool,
     /// The existential lemmas that are assumed, each with the cut that it was mined for, if it was.
     lemmas: Vec<Lemma>,
     causes: Vec<Option<Cut>>,
@@ -71,9 +73,23 @@ impl<'s> Hunt<'s> {
             Machine::new(system),
             vec![None; lemmas.len()],
         );
-        let (helpful, broken, real, rounds, work) = Default::default();
+        let (helpful, with_owners, broken, real, rounds, work) = Default::default();
         let counted_guesses = guesses.clone();
-        Hunt { system, helpful, guesses, counted_guesses, lemmas, causes, broken, real, miners, machine, rounds, work }
+        Hunt {
+            system,
+            helpful,
+            guesses,
+            counted_guesses,
+            with_owners,
+            lemmas,
+            causes,
+            broken,
+            real,
+            miners,
+            machine,
+            rounds,
+            work,
+        }
     }
 
     fn drop_lemma(&mut self, position: usize) {
