@@ -4,7 +4,7 @@
 use super::instances::Instances;
 use super::quick;
 use super::scope::needs_any_size;
-use crate::budget::Budget;
+use crate::budget::{Budget, Stop};
 use crate::engine::explicit::{Machine, Settings};
 use crate::model::{Binder, Domain, Expr, Local, Model, Predicate, Prefix, PropertyKind, TypeId};
 use crate::source::{Diagnostic, Span};
@@ -35,6 +35,9 @@ pub fn require(instances: &Instances, budget: &Budget) -> Result<(), Diagnostic>
         } else if Machine::new(&instance, Settings { symmetry: false, lazy: true }).can_start(budget)? {
             return Ok(());
         }
+    }
+    if needs_any_size(model) && model.assumptions.is_empty() {
+        return Err(Stop::Limit("no initial state was found among a few values of the abstract types".into()).into());
     }
     Err(lacking(model))
 }

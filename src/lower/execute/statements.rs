@@ -4,7 +4,7 @@ use super::value::{Access, Location, Sym};
 use super::{Executor, Frame, Hazard};
 use crate::lower::classify::PROCESSES;
 use crate::lower::obstacle::{Failure, Lowered, Obstacle, Remedy, outside, too_large};
-use crate::model::{Binder, Expr, FunctionId, LocalId, Stmt, StmtKind, TypeId, TypeKind};
+use crate::model::{Binder, Expr, ExprKind, FunctionId, LocalId, Stmt, StmtKind, TypeId, TypeKind};
 use crate::source::{Diagnostic, Span};
 use crate::system::{Claim, TermId};
 use std::rc::Rc;
@@ -234,6 +234,14 @@ impl Executor<'_> {
         self.check_size(span)?;
         match &statement.kind {
             StmtKind::Let(local, value) => {
+                // A reader marks a limit of its own so. Past it the model stands for nothing.
+                let is_integer = model[*local].ty == TypeId::INTEGER;
+                if matches!(value.kind, ExprKind::Literal(number) if is_integer && model[value.ty].encode(number).is_none())
+                {
+                    let limit = model.processes.limits.iter().find(|limit| limit.span == Some(span)).cloned();
+                    let cause = limit.unwrap_or_else(|| Diagnostic::unsupported(span, "an integer this large"));
+                    self.hazard(Claim::Fragment(cause), TermId::TRUE);
+                }
                 let value = self.value_as(value, model[*local].ty)?;
                 self.bind(*local, value);
             }
@@ -361,7 +369,7 @@ fn declared(statement: &Stmt, locals: &mut Vec<LocalId>) {
         }
         for expr in inner.parts().0 {
             expr.walk(&mut |expr| {
-                if let crate::model::ExprKind::Quantified(_, binder, _) = &expr.kind {
+                if let ExprKind::Quantified(_, binder, _) = &expr.kind {
                     locals.push(binder.local);
                 }
             });
