@@ -53,14 +53,15 @@ pub fn record(model: &Model, seen: &[u64], is_whole: bool, outcome: &mut Outcome
 
 /// Adds the bounds that the layout of a proof gives.
 pub fn proved(question: &Question, outcome: &mut Outcome) {
-    let Some((layout, extent)) = outcome
-        .proof()
-        .and_then(|proof| proof.layout.as_ref().filter(|_| proof.widening.is_none()))
-        .zip(outcome.extent.as_ref())
-    else {
-        return;
+    let Some((proof, extent)) = outcome.proof().zip(outcome.extent.as_ref()) else { return };
+    // The layout of merged types counts the processes of all of them.
+    let is_merged = proof.widening.as_ref().is_some_and(|widening| !widening.merged.is_empty());
+    let Some(layout) = proof.layout.as_ref().filter(|_| !is_merged) else { return };
+    let prepared = match &proof.widening {
+        Some(widening) => question.widened(widening).and_then(|wide| wide.prepared()),
+        None => question.prepared(),
     };
-    let Ok(prepared) = question.prepared() else { return };
+    let Ok(prepared) = prepared else { return };
     let term = |(power, count): (usize, &u64)| match power {
         0 => count.to_string(),
         1 => format!("{count} for each {}", extent.process_type),

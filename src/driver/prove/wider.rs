@@ -9,13 +9,15 @@ use super::stages::{self, Lane};
 use super::{Engine, Options, by_clauses};
 use crate::budget::{Budget, Stop};
 use crate::driver::question::Question;
-use crate::encode::widen::{FAULTS, has_own_size};
+use crate::encode::widen::{FAULTS, has_own_size, is_small};
 use crate::evidence::Widening;
 use crate::model::{Model, PropertyId, TypeId, TypeKind};
 use crate::source::Diagnostic;
 
 /// The work of a stage in the first round over the widenings.
 const FIRST_ROUND: u64 = 15_000;
+/// The most statements and expressions, with every call expanded, of a model that is widened unasked.
+const MOST_NODES: usize = 200_000;
 /// The stages that only a round with no limit has.
 const LAST_RESORTS: [&str; 10] = [
     "easy properties",
@@ -125,8 +127,8 @@ fn widenings(case: &Case) -> Vec<Widening> {
     }
     let projects =
         |name: &String| question.widened(&Widening { projected: vec![name.clone()], ..Widening::default() }).is_ok();
-    let named = model.with_named_sizes();
-    let is_apart = |&ty: &TypeId| named.as_ref().is_ok_and(|named| has_own_size(named, ty));
+    let named = model.with_named_sizes().ok().filter(|model| is_small(model, MOST_NODES));
+    let is_apart = |&ty: &TypeId| named.as_ref().is_some_and(|named| has_own_size(named, ty));
     let optional = Vec::from_iter(
         names(&Vec::from_iter(addresses(question).into_iter().filter(is_apart))).into_iter().filter(projects),
     );

@@ -9,10 +9,11 @@ mod opaque;
 mod project;
 mod types;
 
+use super::pass::Node;
 use super::work::Work;
 use super::{Capacity, Refusal, Refused, inline};
 use crate::evidence::Widening;
-use crate::model::{Model, PropertyId, TypeId};
+use crate::model::{ExprKind, Model, PropertyId, StmtKind, TypeId};
 use crate::source::Diagnostic;
 
 /// The side conditions of every widening.
@@ -68,4 +69,25 @@ pub fn widen(model: &Model, widening: &Widening, capacity: Capacity, least: u64)
 /// Whether a constant sizes a type, and nothing else changes with that.
 pub fn has_own_size(model: &Model, ty: TypeId) -> bool {
     types::require_own_size(model, ty, &[]).is_ok()
+}
+
+/// Whether the rules, with every call expanded, have at most so many statements and expressions.
+pub fn is_small(model: &Model, most: usize) -> bool {
+    let guards = model.rules.iter().flat_map(|rule| &rule.guard).map(Node::Expr);
+    let mut open = Vec::from_iter(guards.chain(model.rules.iter().flat_map(|rule| &rule.body).map(Node::Stmt)));
+    for _ in 0..most {
+        let (operands, mut blocks, call) = match open.pop() {
+            None => return true,
+            Some(Node::Expr(expr)) => {
+                (expr.operands(), Vec::new(), if let ExprKind::Call(id, _) = expr.kind { Some(id) } else { None })
+            }
+            Some(Node::Stmt(statement)) => {
+                let (operands, blocks) = statement.parts();
+                (operands, blocks, if let StmtKind::Call(id, _) = statement.kind { Some(id) } else { None })
+            }
+        };
+        blocks.extend(call.map(|id| &model[id].body));
+        open.extend(operands.into_iter().map(Node::Expr).chain(blocks.into_iter().flatten().map(Node::Stmt)));
+    }
+    false
 }
