@@ -73,12 +73,17 @@ fn generated_protocols_agree_with_brute_force() {
             let options = prove::Options { properties: vec![id], most_work: Some(15_000), ..Default::default() };
             let outcome = prove::prove(&model, &options, &Budget::unlimited());
             let widening = outcome.answer.proof().and_then(|proof| proof.widening.as_ref());
+            // An invariant that cannot be evaluated is not proved, but what is violated is the fault.
+            let is_plain = |at: usize| {
+                !searches[at].0.iter().any(|id| id.is_built_in())
+                    && searches[..at].iter().all(|(_, is_whole)| *is_whole)
+            };
             let kind = match (first, widening) {
                 (Some(at), Some(_)) => panic!("{seed}: `{name}` fails at {:?}, yet {widening:?}\n{text}", SIZES[at]),
                 (None, Some(widening)) if widening.merged.is_empty() => "projected",
                 (None, Some(_)) => "merged",
                 (None, None) => "open",
-                (Some(at), None) if !id.is_built_in() && searches[..at].iter().all(|(_, is_whole)| *is_whole) => {
+                (Some(at), None) if is_plain(at) => {
                     let outcome =
                         prove::prove(&model, &prove::Options { most_work: None, ..options }, &Budget::unlimited());
                     let found = outcome.answer.violation().map(|found| (found.n.unwrap(), found.sizes[0].1));
