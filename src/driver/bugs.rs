@@ -5,6 +5,7 @@ use crate::budget::Budget;
 use crate::check::Violated;
 use crate::engine::explicit::{Plan, Settings, Strategy};
 use crate::model::{Binder, Domain, Model, PropertyId, Rule, TypeKind};
+use crate::source::Diagnostic;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -85,4 +86,11 @@ pub fn covered(instance: &Arc<Model>, covers: &[PropertyId], firings: u64, budge
 pub fn firings(instance: &Arc<Model>, most_states: u64, budget: &Budget) -> Vec<u64> {
     let plan = Plan { most_states: Some(most_states), ..Plan::default() };
     explicit_search(instance, Settings { symmetry: true, lazy: true }, &plan, budget).report.fired
+}
+
+/// A limit of the reader's own, such as on the instances of a proctype, that the first `most_states` states reach.
+pub fn limit_reached(instance: &Arc<Model>, most_states: u64, budget: &Budget) -> Option<Diagnostic> {
+    let plan = Plan { most_states: Some(most_states), ..Plan::default() };
+    let doubt = explicit_search(instance, Settings { symmetry: true, lazy: true }, &plan, budget).doubt?;
+    instance.processes.limits.iter().find(|limit| limit.span == doubt.span).cloned()
 }

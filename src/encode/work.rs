@@ -85,6 +85,13 @@ impl Work {
         self.model.processes = Default::default();
     }
 
+    /// Keeps the checks of a property that the encoding relies on, whether or not the user asks for it.
+    pub fn insist_on(&mut self, property: PropertyId) {
+        if !self.is_asked(property) {
+            self.asked.push(property);
+        }
+    }
+
     pub fn is_asked(&self, property: PropertyId) -> bool {
         self.asked.contains(&property)
     }

@@ -53,5 +53,8 @@ pub fn read(
         model.name_scalarset_sizes()?;
     }
     model.number_repeated_names();
+    if language == Language::Murphi {
+        model.number_repeated_types();
+    }
     Ok(model)
 }

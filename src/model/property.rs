@@ -1,7 +1,8 @@
 //! What a model claims about itself.
 
-use super::{Expr, Model, Prefix, PropertyId};
+use super::{Expr, Model, Prefix, PropertyId, TypeKind};
 use crate::source::{Diagnostic, Span, nearest};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 /// A condition on one state, for every value of its parameters.
@@ -125,7 +126,7 @@ impl Model {
     /// Adds ` #2`, ` #3` and so on to later properties, hints, rules and start states of the same name.
     pub fn number_repeated_names(&mut self) {
         fn number<'a>(names: impl Iterator<Item = &'a mut String>) {
-            let mut uses = std::collections::HashMap::<String, usize>::new();
+            let mut uses = HashMap::<String, usize>::new();
             for name in names {
                 while let Some(count) = uses.get_mut(name) {
                     *count += 1;
@@ -138,6 +139,36 @@ impl Model {
         number(self.hints.iter_mut().map(|hint| &mut hint.name));
         number(self.rules.iter_mut().map(|rule| &mut rule.name));
         number(self.starts.iter_mut().map(|start| &mut start.name));
+    }
+
+    /// Adds `_2`, `_3` and so on to types that share a name, as those of two scopes may. A type that the
+    /// state is made of keeps its own.
+    pub fn number_repeated_types(&mut self) {
+        let (mut open, mut in_state) = (Vec::from_iter(self.globals.iter().map(|global| global.ty)), HashSet::new());
+        while let Some(ty) = open.pop() {
+            match &self[ty].kind {
+                _ if !in_state.insert(ty.index()) => {}
+                TypeKind::Union(members) => open.extend(members),
+                TypeKind::Record(fields) => open.extend(fields.iter().map(|field| field.ty)),
+                TypeKind::Array { index, element } => open.extend([index, element]),
+                TypeKind::Multiset { element, .. } | TypeKind::Queue { element, .. } => open.push(*element),
+                _ => {}
+            }
+        }
+        let mut taken: HashSet<_> = self.types.iter().filter_map(|ty| ty.name.clone()).collect();
+        let (mut types, mut uses) =
+            (Vec::from_iter(self.types.iter_mut().enumerate()), HashMap::<String, usize>::new());
+        types.sort_by_key(|(at, _)| !in_state.contains(at));
+        for name in types.into_iter().filter_map(|(_, ty)| ty.name.as_mut()) {
+            let count = uses.entry(name.clone()).or_default();
+            *count += 1;
+            if *count > 1 {
+                *name = (*count..)
+                    .map(|number| format!("{name}_{number}"))
+                    .find(|new| taken.insert(new.clone()))
+                    .unwrap_or_default();
+            }
+        }
     }
 
     pub fn property_ids(&self) -> impl Iterator<Item = PropertyId> + use<> {

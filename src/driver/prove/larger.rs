@@ -53,7 +53,7 @@ pub fn search(case: &Case, budget: &Budget) {
     }
 }
 
-/// The first bug with some of these constants raised: the less and the fewer, the sooner.
+/// The first bug with some of these constants raised: the fewer processes, and then the less growth, the sooner.
 fn glance(
     case: &Case,
     constants: &[ConstantId],
@@ -68,8 +68,9 @@ fn glance(
     sets.extend((constants.len() > 1).then_some(constants));
     let growths = (1..=GROWTH).flat_map(|by| sets.iter().map(move |&set| (set, by)));
     let mut gap = None;
-    for (set, by) in from_declared.then_some((&[][..], 0)).into_iter().chain(growths) {
-        for (n, declared) in case.question.instances.up_to(SIZES) {
+    for growths in [Vec::from_iter(from_declared.then_some((&[][..], 0))), growths.collect()] {
+        let instances = case.question.instances.up_to(SIZES);
+        for ((n, declared), &(set, by)) in instances.flat_map(|instance| std::iter::repeat(instance).zip(&growths)) {
             budget.check().ok()?;
             let declared = declared.with_named_sizes().ok()?;
             let raise = |model: Model, &id: &ConstantId| model.resized(id, declared[id].value + by).ok();

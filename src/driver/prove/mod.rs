@@ -37,8 +37,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use verdict::Ending;
 
-/// How long the branches get after a proof, with a quarter of its time. This decides no verdict.
-const BRANCH_TIME: Duration = Duration::from_secs(3);
+/// How long the branches get after a proof, with an eighth of its time. This decides no verdict.
+const BRANCH_TIME: Duration = Duration::from_secs(2);
 /// How long before the deadline the search for a proof ends at most, to take stock.
 const STOCK_TIME: Duration = Duration::from_secs(3);
 /// The memory at which the search for bugs gives up when the user sets no limit.
@@ -113,7 +113,7 @@ pub fn prove(model: &Arc<Model>, options: &Options, budget: &Budget) -> Outcome 
     if let Some(proof) = outcome.answer.proof().filter(|_| options.most_work.is_none()) {
         let spent = budget.now().saturating_duration_since(began);
         let left = budget.time_left().unwrap_or(DEFAULT_TIME.saturating_sub(spent));
-        let own = budget.child(Some(if options.strict { left } else { left.min(BRANCH_TIME + spent / 4) }));
+        let own = budget.child(Some(if options.strict { left } else { left.min(BRANCH_TIME + spent / 8) }));
         super::unreached::add_for_every_n(model, &proof.clone(), options, &own, &mut outcome);
     }
     outcome

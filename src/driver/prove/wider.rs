@@ -192,7 +192,7 @@ fn turn(case: &Case, widening: &Widening, properties: &[PropertyId], work: u64, 
         skip.extend(LAST_RESORTS);
     }
     if work <= FIRST_ROUND {
-        skip.extend(["more clauses", "counts", "clauses from hints"]);
+        skip.extend(["more clauses", "guided clauses", "counts", "clauses from hints"]);
     }
     let options = Options { skip, ..case.options.clone() };
     let mut inner = Case::new(question, asked, options, case.scheduler.clone(), case.spare.clone());

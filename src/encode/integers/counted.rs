@@ -5,13 +5,17 @@ use crate::encode::pass::Pass;
 use crate::encode::place::{Leaf, indices_mut};
 use crate::encode::syntax::{assign, cast, with};
 use crate::encode::work::Work;
-use crate::model::{Binary, Block, Bound, Expr, ExprKind, Stmt, StmtKind, TypeId, TypeKind, Unary, Value};
+use crate::model::{Binary, Block, Bound, Expr, ExprKind, PropertyId, Stmt, StmtKind, TypeId, TypeKind, Unary, Value};
 
 /// How far a counter may be past the number of processes, where its own range has room for that.
 const MARGIN: Value = 8;
 
 pub fn run(work: &mut Work, counted: Vec<Wide>) {
     for wide in counted {
+        // A value that would wrap is out of range instead.
+        if wide.bounds.is_some() {
+            work.insist_on(PropertyId::RANGE);
+        }
         let (old, narrower) = (wide.leaf.describe(&work.model).2, narrower(work, &wide));
         let ty = narrower.map_or_else(|| work.twin(old), |(ty, _)| ty);
         let bounds = narrower.map(|(_, bounds)| bounds).or(wide.bounds);

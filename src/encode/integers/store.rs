@@ -184,6 +184,10 @@ impl Integers<'_> {
     fn copy(&mut self, mut place: Expr, mut value: Option<Expr>, out: &mut Block) {
         let mut parts = Vec::new();
         match &mut value {
+            Some(source) if source.is_place() && !self.work.writes(Node::Expr(&place)).is_empty() => {
+                let construct = "a copy of wide integers to a place whose index changes the state";
+                return self.work.refuse(place.span, construct, "compute the index first");
+            }
             Some(source) if source.is_place() => {
                 indices_mut(source).into_iter().for_each(|index| *index = self.pinned(index.take(), &mut parts))
             }
@@ -192,7 +196,9 @@ impl Integers<'_> {
                 if matches!(self.work.model[place.ty].kind, TypeKind::Record(_))
                     && fields.iter().all(|field| self.work.model[field.ty].is_scalar()) =>
             {
-                for field in fields.iter_mut().filter(|field| !field.operands().is_empty() || field.is_place()) {
+                for field in
+                    fields.iter_mut().filter(|field| !matches!(field.kind, ExprKind::Literal(_) | ExprKind::Undefined))
+                {
                     let is_wide = self.work.is_wide(field.ty);
                     *field = self.work.bind("part", field.take(), &mut parts);
                     self.wide.extend(Leaf::of(field).filter(|_| is_wide).map(|leaf| super::Wide::new(self.work, leaf)));

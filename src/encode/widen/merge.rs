@@ -105,6 +105,15 @@ impl Merge<'_> {
         self.fits(&self.work.local(binder.local, self.work.model[binder.local].span))
     }
 
+    /// Refuses a binder whose values would come in another order.
+    fn keep_order(&mut self, binder: &Binder, span: Span) {
+        let members = self.work.model.members(self.work.model[binder.local].ty);
+        if members.split(|(member, _)| !self.types.contains(member)).filter(|run| !run.is_empty()).count() > 1 {
+            let construct = "a loop or quantifier over a union with another member between its process types";
+            self.work.refuse(span, construct, "declare and list the process types next to each other");
+        }
+    }
+
     fn limits(&self, prefix: &[Prefix], span: Span) -> Option<Expr> {
         let limits: Vec<_> = parameters(prefix).filter_map(|binder| self.limit(binder)).collect();
         (!limits.is_empty()).then(|| all(limits, span))
@@ -217,6 +226,9 @@ impl Pass for Merge<'_> {
     }
 
     fn statement(&mut self, statement: Stmt, out: &mut Block) {
+        if let StmtKind::For(binder, _) = &statement.kind {
+            self.keep_order(binder, statement.span);
+        }
         let is_harmless = matches!(&statement.kind, StmtKind::For(binder, _) if self.is_start && self.is_harmless(binder, &statement));
         let (span, mut statement) = (statement.span, self.parts(statement));
         match &mut statement.kind {

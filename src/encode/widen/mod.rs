@@ -27,8 +27,9 @@ pub fn widen(model: &Model, widening: &Widening, capacity: Capacity, least: u64)
     let model = &model.with_named_sizes().map_err(general)?;
     let mut work = Work::new(model)?;
     let named = |name: &String| {
-        let found = model.types.iter().position(|ty| ty.name.as_ref() == Some(name));
-        found.map(TypeId::new).ok_or_else(|| general(Diagnostic::general(format!("the model has no type `{name}`"))))
+        let mut found = (0..model.types.len()).map(TypeId::new).filter(|&ty| model[ty].name.as_ref() == Some(name));
+        let only = found.next().filter(|_| found.next().is_none());
+        only.ok_or_else(|| general(Diagnostic::general(format!("the model has no single type `{name}`"))))
     };
     let projected = widening.projected.iter().map(named).collect::<Result<Vec<_>, _>>()?;
     let merged = widening.merged.iter().map(named).collect::<Result<Vec<_>, _>>()?;

@@ -42,7 +42,10 @@ pub fn require_own_size(model: &Model, ty: TypeId, peers: &[TypeId]) -> Result<(
     }
     for expr in model.code() {
         expr.walk(&mut |inner| {
-            if matches!(inner.kind, ExprKind::Constant(_)) && dependence.varies(inner) {
+            // A list has an element for each value that the type has now.
+            let is_list = matches!((&inner.kind, &model[inner.ty].kind), (ExprKind::Compose(_), TypeKind::Array { index, .. })
+                if contains(model, *index, &|it| it == ty));
+            if is_list || matches!(inner.kind, ExprKind::Constant(_)) && dependence.varies(inner) {
                 read.get_or_insert(inner.span);
             }
         });

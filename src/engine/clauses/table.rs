@@ -16,13 +16,16 @@ pub struct Column {
     pub count: usize,
 }
 
+/// A value of a cell, and the rows that have it.
+type Value = (Mask, Vec<u64>);
+
 #[derive(Default)]
 pub struct Table {
     /// The state and the process in each slot.
     pub rows: Vec<(u32, Renaming)>,
     states: usize,
     /// For each cell, how many rows are filled in, and the rows that have each value.
-    values: FxHashMap<CellId, (usize, Vec<(Mask, Vec<u64>)>)>,
+    values: FxHashMap<CellId, (usize, Vec<Value>)>,
     columns: FxHashMap<Test, Column>,
 }
 
@@ -56,7 +59,7 @@ impl Table {
     }
 
     /// For each value of a cell that some row has, those rows.
-    pub fn values(&mut self, cell: CellId, Source { machine, states, cells }: Source) -> &[(Mask, Vec<u64>)] {
+    pub fn values(&mut self, cell: CellId, Source { machine, states, cells }: Source) -> &[Value] {
         let (words, rows) = (self.words(), &self.rows);
         let (filled, columns) = self.values.entry(cell).or_default();
         if *filled == rows.len() {

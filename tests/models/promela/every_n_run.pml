@@ -1,5 +1,5 @@
 // expect: prove => proved every_n=true process=worker
-// expect: prove -D LAST=N --timeout 1 => unknown
+// expect: prove -D LAST=N => violated every_n=false
 #define N 3
 #ifndef LAST
 #define LAST N - 1
