@@ -6,8 +6,8 @@ use std::sync::Arc;
 /// The notes of a proof that leaves out the stages which come before a guide.
 fn notes(text: &str) -> Vec<String> {
     let model = read(&mut Source::new("model.proto", text), Language::Proto, &[], None).unwrap();
-    let mut skip = vec!["clauses", "easy properties", "more clauses", "declared data", "harder properties"];
-    skip.extend(["every address", "every address again"]);
+    let mut skip = vec!["clauses", "easy properties", "more clauses", "guided clauses", "declared data"];
+    skip.extend(["harder properties", "every address", "every address again"]);
     let options = prove::Options { skip, ..Default::default() };
     let outcome = prove::prove(&Arc::new(model), &options, &Budget::unlimited());
     assert_eq!(outcome.verdict().name(), "proved", "{:?}", outcome.answer);

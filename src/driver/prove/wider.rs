@@ -6,7 +6,7 @@
 use super::attempt::{Attempt, Failure, Flow, Step};
 use super::ledger::{Case, Record};
 use super::stages::{self, Lane};
-use super::{Engine, Options, by_clauses};
+use super::{Engine, Options, by_clauses, by_witnesses};
 use crate::budget::{Budget, Stop};
 use crate::driver::question::Question;
 use crate::encode::widen::{FAULTS, has_own_size, is_small};
@@ -81,7 +81,7 @@ pub fn may_lead(attempt: &Attempt) -> bool {
 /// One arbitrary address is less work than several, and more than one alone.
 pub fn may_help(attempt: &Attempt) -> bool {
     let question = &attempt.case.question;
-    by_clauses::are_open(attempt)
+    (by_clauses::are_open(attempt) || by_witnesses::are_lacking(attempt))
         && may_apply(attempt)
         && addresses(question).iter().any(|&ty| question.model[ty].count > 1)
 }

@@ -134,7 +134,7 @@ fn a_lemma_file_cannot_claim_more_sizes_than_it_proves() {
         (r#"merged: ["Core", "Addr"]"#, "do not imply"),
         (r#"projected: ["Core"]"#, "do not go with the process type"),
         (r#"projected: ["Addr", "Addr"]"#, "do not go with the process type"),
-        (r#"projected: ["Line"]"#, "no type `Line`"),
+        (r#"projected: ["Line"]"#, "no single type `Line`"),
     ] {
         folder.write("l.ron", format!("{}widening: Some(({widening})), lemmas: [])", &honest[..start]));
         assert!(reason(&[]).contains(cause), "{widening}: {}", reason(&[]));
