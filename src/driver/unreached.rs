@@ -89,7 +89,7 @@ pub fn add_for_every_n(model: &Arc<Model>, proof: &Proof, options: &Options, bud
     let mut is_settled = false;
     for (at, (n, firings)) in LOOKS.into_iter().enumerate() {
         // After a short proof, another costs less than the longer looks.
-        let is_cheap = at == 1 && !unseen.is_empty() && proof.proved.lemmas().len() <= FEW_LEMMAS;
+        let is_cheap = at > 0 && !unseen.is_empty() && proof.proved.lemmas().len() <= FEW_LEMMAS;
         is_settled |= is_cheap && attempt(&unseen).verdict() == Verdict::Proved;
         if let (false, Ok(instance)) = (is_settled || unseen.is_empty(), instances.at(Some(n.max(instances.least)))) {
             let seen = bugs::covered(&instance, &unseen, firings, budget);
