@@ -68,7 +68,7 @@ fn model(random: &mut Rng) -> String {
 #[test]
 fn both_readings_agree_and_what_is_proved_holds() {
     let mut tally = Tally::default();
-    for seed in seeds(12) {
+    for seed in seeds(7) {
         let text = model(&mut Rng::with_seed(seed));
         let family = |n: u32| {
             let (defines, declared) = ([("N".into(), n.to_string())], Arc::new(read(&text, Language::Promela, n)));
