@@ -43,7 +43,7 @@ pub fn breadth_first(instance: &Arc<Model>, properties: &[PropertyId], most_stat
 fn walks(
     instance: &Arc<Model>,
     properties: &[PropertyId],
-    depth: u32,
+    (depth, spell): (u32, Option<u32>),
     firings: u64,
     budget: &Budget,
 ) -> Option<Explored> {
@@ -63,23 +63,24 @@ fn walks(
     let choices = instance.rules.iter().map(values).fold(1, u64::saturating_add);
     let walks = firings / choices / u64::from(depth);
     let strategy = Strategy::Simulation { walks, seed: firings };
-    let plan = Plan { properties: properties.to_vec(), strategy, depth: Some(depth), ..Plan::default() };
+    let plan = Plan { properties: properties.to_vec(), strategy, depth: Some(depth), spell, ..Plan::default() };
     (walks > 0).then(|| explicit_search(instance, Settings { symmetry: false, lazy: true }, &plan, budget))
 }
 
+/// `steps` are those of a run, and those of a spell if the runs are to be lopsided.
 pub fn walk(
     instance: &Arc<Model>,
     properties: &[PropertyId],
-    depth: u32,
+    steps: (u32, Option<u32>),
     firings: u64,
     budget: &Budget,
 ) -> Vec<Violated> {
-    walks(instance, properties, depth, firings, budget).map_or(Vec::new(), |explored| explored.violations)
+    walks(instance, properties, steps, firings, budget).map_or(Vec::new(), |explored| explored.violations)
 }
 
 /// Which covers and branches such runs reach.
 pub fn covered(instance: &Arc<Model>, covers: &[PropertyId], firings: u64, budget: &Budget) -> BTreeSet<PropertyId> {
-    walks(instance, covers, 100, firings, budget).map_or(BTreeSet::new(), |explored| explored.report.covered)
+    walks(instance, covers, (100, None), firings, budget).map_or(BTreeSet::new(), |explored| explored.report.covered)
 }
 
 /// How often each rule fires from the first `most_states` states.

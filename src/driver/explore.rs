@@ -178,6 +178,7 @@ fn explore_explicitly(
         properties: properties.to_vec(),
         strategy,
         depth,
+        spell: None,
         hash_compaction: options.hash_compaction,
         persistence: if options.search == SearchOrder::Random { 0 } else { PERSISTENCE },
         parallel: true,

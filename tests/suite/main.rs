@@ -44,4 +44,5 @@ mod symbolic;
 mod temporal;
 mod tutorial;
 mod unknown;
+mod walks;
 mod wider;

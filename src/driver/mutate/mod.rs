@@ -162,7 +162,7 @@ impl Trial<'_> {
                     return Some(Fate::Noticed(n, run));
                 }
                 match round {
-                    Round::Walk(..) => noticed(n, bugs::walk(&instance, properties, WALK_DEPTH, work, budget)),
+                    Round::Walk(..) => noticed(n, bugs::walk(&instance, properties, (WALK_DEPTH, None), work, budget)),
                     _ => match bugs::breadth_first(&instance, properties, work, budget) {
                         Searched::Broken(runs) => noticed(n, runs),
                         _ => None,

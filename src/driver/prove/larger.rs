@@ -83,7 +83,7 @@ fn glance(
                 Searched::Clean | Searched::Moot => continue,
                 _ => gap = Some("the smaller instances got only a glance".to_string()),
             }
-            let walked = (by > 0).then(|| bugs::walk(&instance, properties, WALKS.0, WALKS.1, budget));
+            let walked = (by > 0).then(|| bugs::walk(&instance, properties, (WALKS.0, None), WALKS.1, budget));
             if let Some(found) = walked.and_then(first) {
                 let shortest = match bugs::breadth_first(&instance, properties, 100 * STATES, budget) {
                     Searched::Broken(traces) => first(traces).zip(gap.map(Rank::AfterGap)),

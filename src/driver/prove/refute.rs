@@ -13,8 +13,9 @@ use crate::model::{PropertyId, TypeId};
 /// How many sizes get a glance, and how many are tried at all.
 const SMALL: u64 = 6;
 const ALL: u64 = 1024;
-/// The steps of a random run, for each process.
-const STEPS: u64 = 100;
+/// The steps of a random run, and of a spell in a lopsided one, for each process.
+const STEPS: u32 = 100;
+const SPELL: u32 = 8;
 
 /// With unbounded integers a small instance may never end, and must not hide a larger one's bug.
 pub fn may_be_endless(attempt: &Attempt) -> bool {
@@ -73,15 +74,24 @@ fn in_turn(&mut Attempt { case, budget, .. }: &mut Attempt, count: u64, states: 
     Ok(Flow::Next)
 }
 
+pub fn even_walks(attempt: &mut Attempt, firings: u64) -> Step {
+    walks(attempt, firings, None)
+}
+
+pub fn lopsided_walks(attempt: &mut Attempt, firings: u64) -> Step {
+    walks(attempt, firings, Some(SPELL))
+}
+
 /// Random runs at sizes that grow by half. After a bug, they go down again for as long as it shows.
-pub fn walks(&mut Attempt { case, budget, .. }: &mut Attempt, firings: u64) -> Step {
+fn walks(&mut Attempt { case, budget, .. }: &mut Attempt, firings: u64, spell: Option<u32>) -> Step {
     let instances = &case.question.instances;
     let walk = |n: Size, properties: &[PropertyId]| {
         let is_worth = budget.check().is_ok() && !properties.is_empty() && !case.ledger().searched.contains(&n);
         let instance =
             is_worth.then(|| instances.with_others(n, &vec![n.unwrap_or(1); instances.others.len()]).ok()).flatten();
-        let depth = (STEPS * n.unwrap_or(SMALL)) as u32;
-        let traces = instance.map(|instance| bugs::walk(&instance, properties, depth, firings, budget));
+        let processes = n.unwrap_or(SMALL) as u32;
+        let steps = (STEPS.saturating_mul(processes), spell.map(|spell| spell.saturating_mul(processes).max(1)));
+        let traces = instance.map(|instance| bugs::walk(&instance, properties, steps, firings, budget));
         let found = traces.into_iter().flatten().map(|replayed| {
             let id = replayed.trace().property;
             case.record_bug(Violation::new(n, replayed).sized(instances.others.clone()), Rank::Provisional);

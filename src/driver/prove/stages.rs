@@ -79,8 +79,9 @@ const STAGES: &[(Lane, &str, Condition, Action, u64)] = &[
     (Sizes,   "a long glance",        refute::may_be_endless,       refute::small_sizes,          1_000_000),
     (Sizes,   "every size",           refute::some_size_ends,       refute::every_size,           ALL),
 
-    (Walks,   "short walks",          always,                       refute::walks,                2_000_000),
-    (Walks,   "long walks",           always,                       refute::walks,                50_000_000),
+    (Walks,   "short walks",          always,                       refute::even_walks,           2_000_000),
+    (Walks,   "lopsided walks",       always,                       refute::lopsided_walks,       10_000_000),
+    (Walks,   "long walks",           always,                       refute::even_walks,           50_000_000),
 ];
 
 /// Runs a lane to its end, or to that of the budget. An error is one in the user's input.
@@ -146,10 +147,20 @@ fn initial_state(attempt: &mut Attempt, _: u64) -> Step {
 mod tests {
     use super::STAGES;
 
+    /// A test that read the table when it ran would have every engine compiled a second time.
+    const NAMES: [&str; STAGES.len()] = {
+        let (mut names, mut at) = ([""; STAGES.len()], 0);
+        while at < names.len() {
+            names[at] = STAGES[at].1;
+            at += 1;
+        }
+        names
+    };
+
     #[test]
     fn the_manual_lists_every_stage_in_order() {
         let mut manual = include_str!("../../../docs/method.md");
-        for (_, name, ..) in STAGES {
+        for name in NAMES {
             manual = manual.split_once(&format!("| {name} |")).unwrap_or_else(|| panic!("no row for `{name}`")).1;
         }
     }

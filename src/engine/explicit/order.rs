@@ -62,6 +62,22 @@ impl Order for DepthFirst {
     }
 }
 
+/// What makes a random run lopsided: for a spell, half of the rules fire only when no other can. That
+/// fills the queues and counts which even chances keep nearly empty.
+#[derive(Clone, Copy)]
+pub struct Lean {
+    pub seed: u64,
+    /// The steps in a spell.
+    pub spell: u32,
+}
+
+impl Lean {
+    /// A bit for each rule, modulo 64, that is held back at a depth.
+    pub fn held_back(self, depth: u32) -> u64 {
+        fastrand::Rng::with_seed(self.seed << 32 | u64::from(depth / self.spell)).u64(..)
+    }
+}
+
 /// Follows one of the latest states, and drops the others.
 pub struct RandomWalk {
     random: fastrand::Rng,

@@ -5,7 +5,7 @@
 
 use super::liveness::{Graph, liveness_of_each};
 use super::machine::{Machine, Settings};
-use super::order::{BreadthFirst, DepthFirst, Order, RandomWalk};
+use super::order::{BreadthFirst, DepthFirst, Lean, Order, RandomWalk};
 use super::plugins::{PluggedOrder, PluggedStore, Plugins};
 use super::store::{Compact, Exact, Log, NO_STATE, POSITION_BITS, POSITION_MASK, Store};
 use super::trace::{Finale, rebuild};
@@ -44,6 +44,8 @@ pub struct Plan {
     pub strategy: Strategy,
     /// The most steps in a run.
     pub depth: Option<u32>,
+    /// The steps in a spell, if the walks are to be [lopsided](Lean).
+    pub spell: Option<u32>,
     pub hash_compaction: bool,
     /// How many more states to visit after the first violation, for the other properties' sake.
     pub persistence: u64,
@@ -147,6 +149,7 @@ fn search_in<S: Store>(shard: &(dyn Fn() -> S + Sync), machine: &Machine, plan: 
         shards: Vec::new(),
         report: Report::default(),
         quit_at: plan.most_states.unwrap_or(u64::MAX),
+        lean: None,
     };
     let result = match plan.strategy {
         _ if let Some(plugins) = &plan.plugins => traversal.run_plugged(plugins),
@@ -178,12 +181,14 @@ struct Traversal<'a, S> {
     report: Report,
     /// The number of states at which the search gives up on the properties that are left.
     quit_at: u64,
+    lean: Option<Lean>,
 }
 
 impl<'a, S: Store> Traversal<'a, S> {
     fn simulate(&mut self, walks: u64, order: &mut RandomWalk) -> Result<(), Stop> {
         self.report.gap = Some(Diagnostic::general("a simulation can find bugs, but not show that there are none"));
-        for _ in 0..walks {
+        for seed in 0..walks {
+            self.lean = self.plan.spell.map(|spell| Lean { seed, spell });
             self.run(order)?;
             if !self.report.broken.is_empty() || self.report.states == 0 {
                 break;
@@ -249,6 +254,7 @@ impl<'a, S: Store> Traversal<'a, S> {
     }
 
     fn expand(&self, worker: &mut Worker, waiting: &[u64], chunk: &mut Chunk) {
+        worker.lean = self.lean;
         if !S::RECALLS {
             return worker.expand(waiting, chunk);
         }

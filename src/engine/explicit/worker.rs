@@ -2,6 +2,7 @@
 
 use super::audit::order_dependence;
 use super::machine::{Machine, Runner, Step};
+use super::order::Lean;
 use super::store::{NO_STATE, hash};
 use super::trace::Finale;
 use super::twophase::Hastener;
@@ -65,6 +66,7 @@ pub struct Worker<'a> {
     /// The bits that each group of predicates reads; the groups take the predicates in turn.
     footprints: Vec<Vec<u64>>,
     deadlock: bool,
+    pub lean: Option<Lean>,
     /// By property, whether a step has been seen to cover it.
     covered: Vec<bool>,
     /// How often each rule fired.
@@ -91,6 +93,7 @@ impl<'a> Worker<'a> {
             predicates,
             footprints,
             deadlock,
+            lean: None,
             covered: vec![false; machine.model.properties.len()],
             fired,
             gauges,
@@ -133,11 +136,19 @@ impl<'a> Worker<'a> {
         for record in records.chunks_exact(size).take_while(|_| self.budget.check().is_ok()) {
             let (number, state) = (record[0] as u32, &record[1..]);
             let (mut fires, mut leaves) = (false, false);
+            let (held_back, mut moves) = (self.lean.map_or(0, |lean| lean.held_back((record[0] >> 32) as u32)), false);
             self.runner.successors(state, |step| {
                 self.fired[step.rule] += 1;
-                (fires, leaves) = (true, leaves || step.next != Ok(state));
-                note(&step, number, state, sightings);
+                let is_move = step.next != Ok(state);
+                (fires, leaves) = (true, leaves || is_move);
+                if held_back >> (step.rule % 64) & 1 == 0 || step.next.is_err() {
+                    moves |= is_move && step.next.is_ok();
+                    note(&step, number, state, sightings);
+                }
             });
+            if held_back != 0 && !moves {
+                self.runner.successors(state, |step| note(&step, number, state, sightings));
+            }
             let mut branches = Vec::new();
             sightings
                 .extend(order_dependence(self.machine, &mut self.runner, state, &mut branches).map(Sighting::Ordered));
