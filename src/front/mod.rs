@@ -49,12 +49,6 @@ pub fn read(
         Language::Cubicle => cubicle::read(source, defines, references),
         Language::Promela => promela::read(source, defines, references),
     }?;
-    if language == Language::Murphi {
-        model.name_scalarset_sizes()?;
-    }
     model.number_repeated_names();
-    if language == Language::Murphi {
-        model.number_repeated_types();
-    }
     Ok(model)
 }

@@ -1,6 +1,6 @@
 //! What a model claims about itself.
 
-use super::{Expr, Model, Prefix, PropertyId, TypeKind};
+use super::{Expr, Model, Prefix, PropertyId, TypeId};
 use crate::source::{Diagnostic, Span, nearest};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -141,24 +141,13 @@ impl Model {
         number(self.starts.iter_mut().map(|start| &mut start.name));
     }
 
-    /// Adds `_2`, `_3` and so on to types that share a name, as those of two scopes may. A type that the
-    /// state is made of keeps its own.
-    pub fn number_repeated_types(&mut self) {
-        let (mut open, mut in_state) = (Vec::from_iter(self.globals.iter().map(|global| global.ty)), HashSet::new());
-        while let Some(ty) = open.pop() {
-            match &self[ty].kind {
-                _ if !in_state.insert(ty.index()) => {}
-                TypeKind::Union(members) => open.extend(members),
-                TypeKind::Record(fields) => open.extend(fields.iter().map(|field| field.ty)),
-                TypeKind::Array { index, element } => open.extend([index, element]),
-                TypeKind::Multiset { element, .. } | TypeKind::Queue { element, .. } => open.push(*element),
-                _ => {}
-            }
-        }
+    /// Adds `_2`, `_3` and so on to types that share a name, as those of two scopes may. The `outermost`
+    /// keep their own, which options and saved files use.
+    pub fn number_repeated_types(&mut self, outermost: &HashSet<TypeId>) {
         let mut taken: HashSet<_> = self.types.iter().filter_map(|ty| ty.name.clone()).collect();
         let (mut types, mut uses) =
             (Vec::from_iter(self.types.iter_mut().enumerate()), HashMap::<String, usize>::new());
-        types.sort_by_key(|(at, _)| !in_state.contains(at));
+        types.sort_by_key(|(at, _)| !outermost.contains(&TypeId::new(*at)));
         for name in types.into_iter().filter_map(|(_, ty)| ty.name.as_mut()) {
             let count = uses.entry(name.clone()).or_default();
             *count += 1;

@@ -237,6 +237,12 @@ fn a_saved_trace_is_replayed_at_its_own_size() {
 }
 
 #[test]
+fn a_trace_of_format_1_names_the_top_level_type_and_not_a_local_one() {
+    let [model, file] = ["m", "ron"].map(|end| common::repository(&format!("tests/samples/format_1/local_type.{end}")));
+    assert_answer(&common::json(&["replay", &model, &file]), "violated", "");
+}
+
+#[test]
 fn files_of_format_1_still_prove_their_models() {
     for name in ["german", "lock", "szymanski", "token"] {
         let [model, file] =

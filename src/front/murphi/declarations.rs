@@ -20,6 +20,7 @@ impl Reader<'_> {
                 }
                 ast::Declaration::Types(ast::Typed { names, ty }) => {
                     let ty = self.named_type(ty, Some(self.text(names[0])))?;
+                    self.outermost_types.extend(self.scopes.is_outermost().then_some(ty));
                     names.iter().try_for_each(|&name| self.declare(name, Meaning::Type(ty)))?;
                 }
                 ast::Declaration::Variables(ast::Typed { names, ty }) => {

@@ -26,6 +26,7 @@ use crate::model::{FunctionId, Language, LocalId, Model, Prefix, TypeId};
 use crate::source::{Diagnostic, Source, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 use scope::{Scopes, Signature, Writes};
+use std::collections::HashSet;
 
 const NO_REALS: &str = "real numbers are not supported";
 
@@ -48,6 +49,7 @@ pub fn read(source: &Source, defines: &Defines, references: Option<&mut Vec<Refe
         model: Model::new(Language::Murphi),
         scopes: Scopes::default(),
         definable: Vec::new(),
+        outermost_types: HashSet::new(),
         type_depths: FxHashMap::default(),
         fields: FxHashMap::default(),
         signatures: Vec::new(),
@@ -70,6 +72,8 @@ pub fn read(source: &Source, defines: &Defines, references: Option<&mut Vec<Refe
     slots::check_slots(&mut reader.model);
     reader.rank_priorities()?;
     reader.watch_outranked_guards();
+    reader.model.name_scalarset_sizes()?;
+    reader.model.number_repeated_types(&reader.outermost_types);
     Ok(reader.model)
 }
 
@@ -79,6 +83,7 @@ struct Reader<'s> {
     references: Option<&'s mut Vec<Reference>>,
     model: Model,
     scopes: Scopes<'s>,
+    outermost_types: HashSet<TypeId>,
     /// The names that `-D` can set.
     definable: Vec<&'s str>,
     /// How deeply each composite type nests, through type names too.
